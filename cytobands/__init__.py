@@ -1,0 +1,1 @@
+"""Reference tables, shipped as `partcnv_cli.cytobands`."""

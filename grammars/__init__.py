@@ -1,0 +1,1 @@
+"""The ISCN grammar, shipped as `partcnv_cli.grammars`."""

@@ -1,0 +1,3 @@
+from partcnv_cli.cli import main
+
+main()

@@ -1,0 +1,58 @@
+"""The `partcnv` command: its subcommands, and the one place where errors become exit codes."""
+
+import importlib
+import os
+import pkgutil
+import sys
+from typing import Annotated
+
+import typer
+
+from partcnv_cli import __version__, commands
+from partcnv_cli.errors import InputError
+from partcnv_cli.terminal import say
+
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+for module in pkgutil.iter_modules(commands.__path__):
+    if command := getattr(
+        importlib.import_module(f"{commands.__name__}.{module.name}"), module.name, None
+    ):
+        app.command()(command)
+
+
+def show_version(wanted: bool) -> None:
+    if wanted:
+        print(f"partcnv {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def root(
+    version: Annotated[
+        bool, typer.Option("--version", callback=show_version, help="Print the version and exit.")
+    ] = False,
+) -> None:
+    """Find the cells that carry a karyotype's gains and losses in single-cell RNA-seq data."""
+
+
+def main() -> None:
+    # BLAS reads these as it loads, and would otherwise start a thread for every core of the node.
+    os.environ.update(OPENBLAS_NUM_THREADS="1", OMP_NUM_THREADS="1", MKL_NUM_THREADS="1")
+    try:
+        app(prog_name="partcnv")
+    except InputError as error:
+        say(f"error: {error}")
+        sys.exit(1)
+    except OSError as error:
+        place = f"{error.filename}: " if error.filename else ""
+        say(f"error: {place}{error.strerror or error}. Check the path, its permissions and space.")
+        sys.exit(1)
+    except MemoryError:
+        say("error: out of memory. Ask for more, or limit the analysis with --cells.")
+        sys.exit(1)

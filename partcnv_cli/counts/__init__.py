@@ -1,0 +1,1 @@
+"""Count matrices: readers, quality control and normalisation."""

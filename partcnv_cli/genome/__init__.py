@@ -1,0 +1,1 @@
+"""Bands and genes. Coordinates are GRCh38, 0-based and half-open throughout."""

@@ -1,0 +1,1 @@
+"""From ISCN text to clones, their net copies, and the aberrations to look for."""

@@ -1,0 +1,1 @@
+"""The statistical models. They never see a path, a terminal or a karyotype string."""
