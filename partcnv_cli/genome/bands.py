@@ -1,0 +1,90 @@
+"""The GRCh38 ideogram: where a band lies, and which bands a region covers."""
+
+import csv
+from dataclasses import dataclass
+from functools import cache
+from importlib import resources
+
+from partcnv_cli.genome.region import Region
+
+
+@dataclass(frozen=True)
+class Band:
+    name: str  # "q13.11"
+    start: int
+    end: int
+    stain: str  # UCSC's: gneg, gpos25, gpos50, gpos75, gpos100, acen, gvar or stalk
+
+
+@cache
+def band_table() -> dict[str, tuple[Band, ...]]:
+    """Each chromosome's finest bands, from the end of p to the end of q."""
+    text = resources.files("partcnv_cli.cytobands").joinpath("bands.tsv").read_text("utf-8")
+    table: dict[str, list[Band]] = {}
+    for row in csv.DictReader(text.splitlines(), delimiter="\t"):
+        band = Band(row["band"], int(row["start"]), int(row["end"]), row["stain"])
+        table.setdefault(row["chromosome"], []).append(band)
+    return {chromosome: tuple(bands) for chromosome, bands in table.items()}
+
+
+def chromosome_length(chromosome: str) -> int:
+    return band_table()[chromosome][-1].end
+
+
+def whole_chromosome(chromosome: str) -> Region:
+    return Region(chromosome, 0, chromosome_length(chromosome))
+
+
+@cache
+def centromere(chromosome: str) -> int:
+    """The position at which the arms meet."""
+    return next(band.start for band in band_table()[chromosome] if band.name.startswith("q"))
+
+
+@cache
+def _spans(chromosome: str) -> dict[str, Region]:
+    """Every name on a chromosome, at every resolution: q, q1, q13, q13.1, q13.11."""
+    spans: dict[str, Region] = {}
+    for band in band_table()[chromosome]:
+        for name in _coarse_to_fine(band):
+            start = spans[name].start if name in spans else band.start
+            spans[name] = Region(chromosome, start, band.end)
+    return spans
+
+
+def _coarse_to_fine(band: Band) -> list[str]:
+    names = (band.name[:length] for length in range(1, len(band.name) + 1))
+    return [name for name in names if not name.endswith(".")]
+
+
+def band_region(chromosome: str, name: str) -> Region | None:
+    """Where an arm, region, band or sub-band lies, or None when the chromosome lacks it."""
+    return _spans(chromosome).get(name)
+
+
+def outer_bands(region: Region) -> tuple[str, ...]:
+    """The bands at a region's two ends, in the order of the chromosome, as coarse as is exact.
+
+    A whole chromosome gives (), a whole arm ("q",), and a single band one name.
+    """
+    chromosome = region.chromosome
+    if region == whole_chromosome(chromosome):
+        return ()
+    spans = _spans(chromosome)
+    for arm in "pq":
+        if spans[arm] == region:
+            return (arm,)
+    covered = [b for b in band_table()[chromosome] if b.start < region.end and region.start < b.end]
+    start, end = covered[0].start, covered[-1].end
+
+    def name(band: Band) -> str:
+        # The first two names are the arm and ISCN's "region", which nobody uses for a breakpoint.
+        names = _coarse_to_fine(band)[2:]
+        return next(n for n in names if start <= spans[n].start and spans[n].end <= end)
+
+    return tuple(dict.fromkeys([name(covered[0]), name(covered[-1])]))
+
+
+def name_region(region: Region) -> str:
+    """A region as cytogeneticists name it: "7", "5q", "13q14", "20q11.1-q13.1", "17p13-p11.2"."""
+    return region.chromosome.removeprefix("chr") + "-".join(outer_bands(region))

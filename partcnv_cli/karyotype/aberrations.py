@@ -1,0 +1,157 @@
+"""From each clone's net copies to the aberrations that the models look for."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from fractions import Fraction
+from itertools import pairwise
+from typing import Literal
+
+from partcnv_cli.genome.bands import outer_bands
+from partcnv_cli.genome.region import CHROMOSOMES, Region
+from partcnv_cli.hypothesis import AberrantClone, Aberration, Hypothesis
+from partcnv_cli.karyotype.clones import Cause, Clone, Karyotype
+
+Direction = Literal["gain", "loss"]
+
+
+@dataclass(frozen=True)
+class Step:
+    """One clone's change of dosage over one aberration."""
+
+    region: Region
+    size: Fraction
+    certain: bool
+    causes: tuple[Cause, ...] = ()
+
+    @property
+    def key(self) -> tuple[Region, Direction]:
+        return self.region, "gain" if self.size > 0 else "loss"
+
+
+def hypothesis_of(karyotype: Karyotype) -> Hypothesis:
+    clones, total = karyotype.clones, karyotype.metaphases
+    steps = _steps_of_clones(clones)
+    changed = [index for index, clone in enumerate(clones) if clone.changes and not clone.donor]
+
+    def share(chosen: Iterable[Clone]) -> float | None:
+        return sum(clone.metaphases or 0 for clone in chosen) / total if total else None
+
+    carriers: dict[tuple[Region, Direction], list[tuple[Clone, Step]]] = {}
+    for index in changed:
+        for step in steps[index]:
+            carriers.setdefault(step.key, []).append((clones[index], step))
+    ids = dict(zip(carriers, aberration_ids(carriers), strict=True))
+    donors = [clone for clone in clones if clone.donor]
+    return Hypothesis(
+        aberrations=tuple(
+            Aberration(
+                id=ids[region, change],
+                iscn=",".join(dict.fromkeys(c.iscn for _, step in found for c in step.causes)),
+                region=region,
+                change=change,
+                certain=any(step.certain for _, step in found),
+                metaphase_fraction=share(clone for clone, _ in found),
+            )
+            for (region, change), found in carriers.items()
+        ),
+        clones=tuple(
+            AberrantClone(
+                id=clones[index].id,
+                iscn=clones[index].iscn,
+                fraction=share([clones[index]]),
+                steps={ids[step.key]: float(step.size) for step in steps[index]},
+                composite=clones[index].composite,
+            )
+            for index in changed
+        ),
+        metaphases=total,
+        sex=karyotype.sex,
+        donor_sex=karyotype.donor_sex,
+        donor_fraction=share(donors) if donors else None,
+        silent_clones=tuple(
+            clone.iscn
+            for clone in clones
+            if (clone.events or clone.ploidy != 2) and not clone.changes and not clone.donor
+        ),
+        constitutional=karyotype.constitutional,
+        notes=karyotype.notes,
+    )
+
+
+def aberration_ids(changes: Iterable[tuple[Region, Direction]]) -> list[str]:
+    """Names such as loss_20q11.1_q13.1. Regions within the same bands get _2, _3 and so on."""
+    seen: Counter[str] = Counter()
+    ids = []
+    for region, change in changes:
+        name = f"{change}_{region.chromosome.removeprefix('chr')}{'_'.join(outer_bands(region))}"
+        seen[name] += 1
+        ids.append(name if seen[name] == 1 else f"{name}_{seen[name]}")
+    return ids
+
+
+def _steps_of_clones(clones: Sequence[Clone]) -> dict[int, list[Step]]:
+    steps: dict[int, list[Step]] = {}
+    events = [Counter(clone.events) for clone in clones]
+
+    def parent_of(index: int) -> int | None:
+        if clones[index].parent is not None:
+            return clones[index].parent
+        repeated = [
+            other for other in steps if not clones[other].donor and events[other] <= events[index]
+        ]
+        return max(repeated, key=lambda other: events[other].total(), default=None)
+
+    # Simplest first, so that a stemline is found even where it is written after its subclone.
+    waiting = sorted(range(len(clones)), key=lambda index: events[index].total())
+    while waiting:
+        index = next(i for i in waiting if clones[i].parent is None or clones[i].parent in steps)
+        waiting.remove(index)
+        parent = parent_of(index)
+        steps[index] = _steps_of(clones[index], [] if parent is None else steps[parent])
+    return steps
+
+
+def _steps_of(clone: Clone, inherited: Sequence[Step]) -> list[Step]:
+    """The parent's steps whose events the clone still has, and what it takes to reach its own."""
+    present = {(cause.region, cause.gain) for cause in clone.causes}
+    altered = {change.region.chromosome for change in clone.changes}
+    kept = [
+        step
+        for step in inherited
+        if step.region.chromosome in altered
+        and any((cause.region, cause.gain) in present for cause in step.causes)
+    ]
+    steps = {step.region: step for step in kept}
+    for own in _differences(clone, kept):
+        earlier = steps.get(own.region)
+        step = replace(own, size=own.size + earlier.size) if earlier else own
+        if step.size:
+            steps[own.region] = _explained(step, clone.causes)
+        else:
+            del steps[own.region]
+    return list(steps.values())
+
+
+def _differences(clone: Clone, kept: Sequence[Step]) -> Iterator[Step]:
+    """The longest segments over which the clone's dosage differs evenly from the kept steps."""
+    parts = [Step(c.region, Fraction(c.delta, c.baseline), c.certain) for c in clone.changes]
+    parts += [Step(step.region, -step.size, True) for step in kept]
+    for chromosome in CHROMOSOMES:
+        here = [part for part in parts if part.region.chromosome == chromosome]
+        edges = sorted({edge for part in here for edge in (part.region.start, part.region.end)})
+        runs: list[Step] = []
+        for start, end in pairwise(edges):
+            region = Region(chromosome, start, end)
+            size = sum((part.size for part in here if part.region.overlaps(region)), Fraction())
+            if runs and runs[-1].size == size:
+                region = replace(region, start=runs.pop().region.start)
+            runs.append(Step(region, size, True))
+        yield from (run for run in runs if run.size)
+
+
+def _explained(step: Step, causes: Sequence[Cause]) -> Step:
+    """The step with the events behind it. It is certain if certain events account for all of it."""
+    near = [cause for cause in causes if cause.region.overlaps(step.region)]
+    behind = [cause for cause in near if cause.gain == (step.size > 0)] or near
+    return replace(step, causes=tuple(behind), certain=all(cause.certain for cause in behind))
