@@ -1,0 +1,114 @@
+"""Which files a path means: the one matrix in a folder, and the names that go with an MTX file."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from partcnv_cli.counts.features import HUMAN
+from partcnv_cli.errors import InputError
+
+MTX = re.compile(r"\.mtx(\.gz)?$", re.IGNORECASE)
+MATRIX = re.compile(r"\.(mtx(\.gz)?|h5|h5ad)$", re.IGNORECASE)
+NAMES = re.compile(r"(.*)(barcodes|features|genes)(.*?)\.(?:tsv|txt|csv)(?:\.gz)?", re.IGNORECASE)
+# What Cell Ranger and STARsolo write beside the gene counts.
+BY_PRODUCT = re.compile(
+    r"molecule_info|(peak|tf|probe)_bc_matrix|_posterior\.h5|UniqueAndMult|(^|/)(SJ|Velocyto)/"
+)
+SKIPPED_FOLDER = re.compile(r"\..*|SC_.*_CS|analysis|__MACOSX")
+# RUN/outs/per_sample_outs/SAMPLE/count/sample_filtered_feature_bc_matrix is the deepest.
+MAX_DEPTH = 5
+MAX_FOLDERS = 2_000
+
+
+def input_files(path: Path) -> list[Path]:
+    """The files that are read for `path`: the matrix, and for MTX its features and barcodes."""
+    if not path.exists():
+        raise InputError(f"{path} does not exist. Check the path.")
+    if path.is_dir():
+        path = _matrix_in(path)
+    elif not path.is_file():
+        raise InputError(f"{path} is a pipe or a device. Save the counts to a file first.")
+    if MTX.search(path.name):
+        return [path, _companion(path, ("features", "genes")), _companion(path, ("barcodes",))]
+    return [path]
+
+
+def _matrix_in(folder: Path) -> Path:
+    found = [path.relative_to(folder).as_posix() for path in _walk(folder)]
+    if not found:
+        raise InputError(
+            f"{folder} holds no matrix.mtx, .h5 or .h5ad file. "
+            "Give a Cell Ranger or STARsolo folder, or the count file itself."
+        )
+    found = [name for name in found if not BY_PRODUCT.search(name)] or found
+    found = [name for name in found if not name.endswith(".h5ad")] or found
+    found = [name for name in found if "per_sample_outs/" in name] or found
+    # One matrix saved in two ways counts once, and HDF5 is the quicker to read.
+    samples: dict[str, str] = {}
+    for name in sorted(found, key=lambda name: (not name.endswith(".h5"), not HUMAN.search(name))):
+        samples.setdefault(_sample_key(name), name)
+    found = [
+        name
+        for key, name in samples.items()
+        if (filtered := re.sub(r"(?<![a-z])raw(?![a-z])", "filtered", key)) == key
+        or filtered not in samples
+    ]
+    found = sorted([name for name in found if "/" not in name and MTX.search(name)] or found)
+    if len(found) > 1:
+        listed = ", ".join(found[:3]) + (", ..." if len(found) > 3 else "")
+        raise InputError(
+            f"{folder} holds several samples or matrices ({listed}). Give the path of one of them."
+        )
+    return folder / found[0]
+
+
+def _walk(top: Path) -> Iterator[Path]:
+    folders = [(top, 0)]
+    for folder, depth in folders:
+        if len(folders) > MAX_FOLDERS:
+            raise InputError(f"{top} has over {MAX_FOLDERS:,} folders. Give one sample's matrix.")
+        for path in sorted(folder.iterdir()):
+            if path.is_dir():
+                if depth < MAX_DEPTH and not SKIPPED_FOLDER.fullmatch(path.name):
+                    folders.append((path, depth + 1))
+            elif MATRIX.search(path.name) and not path.name.startswith("."):
+                yield path
+
+
+def _sample_key(name: str) -> str:
+    """The same for X.h5, X/matrix.mtx and X/matrix.mtx.gz, and for version 2's genomes."""
+    key = re.sub(r"(^|/)matrix$", "", MATRIX.sub("", name))
+    return re.sub(r"(gene_bc_matrices)(_h5|(_mex)?/[^/]+)$", r"\1", key)
+
+
+def _companion(matrix: Path, kinds: tuple[str, ...]) -> Path:
+    """The list beside an MTX file that shares its prefix, or else the only one of its kind."""
+    stem = MTX.sub("", matrix.name)
+    siblings = sorted(path for path in matrix.parent.iterdir() if not path.name.startswith("."))
+    lists = [
+        (path, parts)
+        for kind in kinds
+        for path in siblings
+        if (parts := NAMES.fullmatch(path.name)) and parts[2].casefold() == kind
+    ]
+    own = {_letters(stem), _letters(re.sub(r"(?i)(.*)(matrix|counts)", r"\1", stem))}
+    for path, parts in lists:
+        if _letters(parts[1] + parts[3]) in own:
+            return path
+    # STARsolo's several matrices share lists with no prefix, and so do some GEO series' genes.
+    # Barcodes under another prefix, though, are another sample's.
+    shared = [
+        path
+        for path, parts in lists
+        if _letters(stem).startswith(_letters(parts[1] + parts[3]))
+        or ("genes" in kinds and parts[1].startswith("GSE"))
+    ]
+    if len(shared) == 1:
+        return shared[0]
+    prefix = stem.removesuffix("matrix") if stem.endswith("matrix") else ""
+    names = " or ".join(f"{prefix}{kind}.tsv" for kind in kinds)
+    raise InputError(f"{matrix} has no {names} beside it. Put it there, gzipped or not.")
+
+
+def _letters(name: str) -> str:
+    return re.sub(r"[\W_]+", "_", name.casefold()).strip("_")

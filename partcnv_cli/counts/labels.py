@@ -1,0 +1,198 @@
+"""Lists and tables that go with a matrix: which cells to use, and each one's type or batch."""
+
+import re
+from collections.abc import Iterable
+from pathlib import Path
+
+import h5py
+import numpy as np
+
+from partcnv_cli.counts.find import MATRIX
+from partcnv_cli.errors import InputError
+from partcnv_cli.files import open_bytes
+from partcnv_cli.spreadsheet import Row, column_key, read_rows
+
+MISSING = {"", "na", "n/a", "#n/a", "nan", "<na>", "null"}
+BARCODE_HEADING = re.compile(r"(cell_?)?(barcode|id|name)s?|cells?|index|x|v1|0|obs_names|")
+# The headings that mark the wanted column of a wider table, the surest first.
+LABEL_HEADINGS = {
+    "type": (r"cell_?types?", r"(cell_?)?(annotation|label|lineage|type)s?", r".*cell_?type.*"),
+    "batch": (r"batch(es)?(_?id)?", r"(library|sample|donor)(_?id)?|orig_ident"),
+}
+# A side table may cover cells that were filtered away, or other samples. With less in common than
+# this, of the shorter of the two, it is another sample's, and shares barcodes by chance.
+MIN_OVERLAP = 0.5
+# No table of annotations has this many numbers in a row, and no useful matrix fewer.
+MATRIX_COLUMNS = 20
+AMBIGUOUS = -1
+
+
+class BarcodeIndex:
+    """Finds a matrix's barcodes as other tools respell them, where only one can be meant."""
+
+    def __init__(self, barcodes: np.ndarray) -> None:
+        self.exact = {barcode: row for row, barcode in enumerate(barcodes.tolist())}
+        self.respelled: dict[str, int] = {}
+        self.bare: dict[str, int] = {}
+
+    def knows(self, name: str) -> bool:
+        return name in self.exact or self.loosely(name) is not None
+
+    def loosely(self, name: str) -> int | None:
+        if not self.respelled:
+            for barcode, row in self.exact.items():
+                key = _respell(barcode)
+                for index, spelling in ((self.respelled, key), (self.bare, _bare(key))):
+                    index[spelling] = AMBIGUOUS if spelling in index else row
+        key = _respell(name)
+        for row in (self.respelled.get(key), self.bare.get(key)):
+            if row is not None:
+                return row
+        # Only the first library's suffix can have been dropped: -2 is another cell.
+        return self.respelled.get(_bare(key)) if key.endswith("-1") else None
+
+
+def _respell(barcode: str) -> str:
+    """R's make.names turns `-` into `.`, and puts an X before a digit."""
+    return re.sub(r"^X(?=\d)", "", barcode).replace(".", "-").upper()
+
+
+def _bare(barcode: str) -> str:
+    return re.sub(r"(?<=[ACGTN]{8})-\d+$", "", barcode)
+
+
+def is_barcode_list(path: Path) -> bool:
+    """Whether a path is a list or table of barcodes, as against a count matrix of any form."""
+    if not path.is_file():
+        return path.exists() and not path.is_dir()  # A pipe cannot be a matrix.
+    if MATRIX.search(path.name) or h5py.is_hdf5(path):
+        return False
+    with open_bytes(path) as file:
+        start = file.read(10_000_000)
+    counts = rb'(?:[\t,; |]"?\d+(?:\.0+)?"?){%d}' % MATRIX_COLUMNS
+    return not re.search(counts, start)
+
+
+def read_barcodes(path: Path, barcodes: np.ndarray) -> np.ndarray:
+    """(barcodes,) which of them the file lists. Any other columns are ignored."""
+    _, _, found = _match(path, barcodes)
+    listed = np.zeros(len(barcodes), dtype=bool)
+    listed[[cell for cell, _ in found]] = True
+    return listed
+
+
+def read_labels(path: Path, barcodes: np.ndarray, kind: str) -> np.ndarray:
+    """(barcodes,) each one's label, or None. `kind` is "cell type" or "batch"."""
+    header, barcode_column, found = _match(path, barcodes)
+    column = _label_column(path, header, barcode_column, [row for _, row in found], kind)
+    labels = np.full(len(barcodes), None, dtype=object)
+    for cell, row in found:
+        if (label := _cell(row, column)).casefold() in MISSING:
+            continue
+        if labels[cell] not in (None, label):
+            raise InputError(
+                f"{path}, line {row.line}: {barcodes[cell]} is both {labels[cell]} and {label}. "
+                f"Give each barcode one {kind}."
+            )
+        labels[cell] = label
+    return labels
+
+
+def _cell(row: Row, column: int) -> str:
+    return row.cells[column] if column < len(row.cells) else ""
+
+
+def _match(path: Path, barcodes: np.ndarray) -> tuple[Row | None, int, list[tuple[int, Row]]]:
+    """The file's header, its column of barcodes, and each row that names one of `barcodes`."""
+    index = BarcodeIndex(barcodes)
+    rows = read_rows(path, expected=index.knows)
+    some = rows[:: max(1, len(rows) // 500)]
+    column = max(
+        range(max(len(row.cells) for row in some)),
+        key=lambda n: len({name for row in some if index.knows(name := _cell(row, n))}),
+    )
+    names = [_cell(row, column) for row in rows]
+    cells = [index.exact.get(name) for name in names]
+    # One spelling holds for the whole file: beside exact matches, a near one is another cell.
+    if 2 * sum(cell is not None for cell in cells) < len(cells):
+        loose = [index.exact[n] if n in index.exact else index.loosely(n) for n in names]
+        if _distinct(loose) > _distinct(cells):
+            cells = loose
+    if AMBIGUOUS in cells:
+        at = cells.index(AMBIGUOUS)
+        raise InputError(
+            f"{path}, line {rows[at].line}: {names[at]} could be several barcodes of the matrix. "
+            "Write barcodes in full, with their suffix."
+        )
+    found = [(cell, row) for cell, row in zip(cells, rows, strict=True) if cell is not None]
+    header = _header(rows, column, found[0][1]) if found else None
+    listed = {name for name, row in zip(names, rows, strict=True) if _is_entry(row, name, header)}
+    if not found or _distinct(cells) < MIN_OVERLAP * min(len(listed), len(barcodes)):
+        strangers = (n for n, c in zip(names[::-1], cells[::-1], strict=True) if c is None and n)
+        raise InputError(
+            f"only {_distinct(cells):,} barcodes of {path} are in the matrix: it has "
+            f"{next(strangers, '')[:60]!r}, and the matrix {barcodes[0]!r}. "
+            "Give this sample's barcodes, as the matrix spells them."
+        )
+    return header, column, found
+
+
+def _distinct(cells: Iterable[int | None]) -> int:
+    return len(set(cells) - {None})
+
+
+def _is_entry(row: Row, name: str, header: Row | None) -> bool:
+    return bool(name) and (header is None or row.line > header.line)
+
+
+def _header(rows: list[Row], column: int, first: Row) -> Row | None:
+    """The row of headings above the first known barcode, lined up with the rows below it."""
+    width = len(first.cells)
+    above = [row for row in rows[:20] if row.line < first.line]
+    # R leaves out the heading of the row names.
+    lined_up = [Row(r.line, [""] * (len(r.cells) == width - 1) + r.cells) for r in above]
+    full = [row for row in lined_up if sum(map(bool, row.cells)) >= max(1, _filled(first) - 1)]
+    named = [row for row in full if BARCODE_HEADING.fullmatch(column_key(_cell(row, column)))]
+    return named[-1] if named else full[0] if full else None
+
+
+def _filled(row: Row) -> int:
+    return sum(map(bool, row.cells))
+
+
+def _label_column(
+    path: Path, header: Row | None, barcode_column: int, rows: list[Row], kind: str
+) -> int:
+    def is_label(column: int) -> bool:
+        """Not empty, not the barcodes over again, and not the row numbers that come first."""
+        values = [_cell(row, column) for row in rows]
+        numbered = column < barcode_column and all(map(str.isdigit, values))
+        return (
+            any(values)
+            and not (numbered and len(set(values)) == len(values))
+            and values != [_cell(row, barcode_column) for row in rows]
+        )
+
+    columns = [n for n in range(max(len(row.cells) for row in rows)) if is_label(n)]
+    if not columns:
+        raise InputError(f"{path} has barcodes alone. Add a column with each one's {kind}.")
+    if header and (long := next((r for r in rows if any(r.cells[len(header.cells) :])), None)):
+        raise InputError(
+            f"{path}, line {long.line}: more cells than the header has. "
+            "Put quotation marks around a label that holds the separator, or use tabs."
+        )
+    if len(columns) == 1:
+        return columns[0]
+    batch = "batch" in kind
+    for pattern in LABEL_HEADINGS["batch" if batch else "type"] if header else ():
+        named = [
+            n for n in columns if header and re.fullmatch(pattern, column_key(_cell(header, n)))
+        ]
+        if len(named) == 1:
+            return named[0]
+        if named:
+            break
+    raise InputError(
+        f"{path} has {len(columns)} columns beside the barcodes. Head the one with the {kind} "
+        f"'{'batch' if batch else 'cell_type'}', or remove the others."
+    )

@@ -1,0 +1,39 @@
+"""Opening a user's file, gzipped or not, so that damage to it becomes a message."""
+
+import gzip
+import io
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import BinaryIO, TextIO, cast
+
+from partcnv_cli.errors import InputError
+
+GZIP_MAGIC = b"\x1f\x8b"
+
+
+def damaged(path: Path, detail: object) -> InputError:
+    return InputError(f"{path} is truncated or corrupt ({detail}). Copy or download it again.")
+
+
+@contextmanager
+def open_bytes(path: Path) -> Iterator[BinaryIO]:
+    # Browsers unpack a download and keep its name, so the content decides.
+    with path.open("rb") as file:
+        try:
+            packed = file.peek(2).startswith(GZIP_MAGIC)
+            yield cast(BinaryIO, gzip.GzipFile(fileobj=file)) if packed else file
+        except (EOFError, gzip.BadGzipFile, zlib.error) as error:
+            raise damaged(path, error) from None
+
+
+@contextmanager
+def open_text(path: Path) -> Iterator[TextIO]:
+    with open_bytes(path) as file:
+        try:
+            yield io.TextIOWrapper(file, encoding="utf-8-sig")
+        except UnicodeDecodeError:
+            raise InputError(
+                f"{path} is not UTF-8 text. Save it as text; in a spreadsheet, as 'CSV UTF-8'."
+            ) from None
