@@ -11,6 +11,28 @@ Verdict = Literal["detected", "not_detected", "inconclusive", "untested"]
 
 
 @dataclass(frozen=True)
+class DecoyTest:
+    """How an aberration's region stands against regions of the same sample with no listed change."""
+
+    gain: float  # log Bayes factor for a clone, against none
+    threshold: float  # the gain that `detected` needs in this sample
+    decoy_gains: np.ndarray  # (decoys,)
+    ratios: np.ndarray  # (tested cells,) observed over expected counts in the region
+    decoy_ratios: np.ndarray  # (decoys, tested cells)
+
+
+@dataclass(frozen=True)
+class Landscape:
+    """The tested cells, a subsample of a large sample, across the whole genome."""
+
+    cells: np.ndarray  # rising numbers in the sample
+    state: np.ndarray  # (tested cells, components)
+    bins: tuple[Region, ...]  # runs of neighbouring genes, in genome order
+    observed: np.ndarray  # (bins, tested cells) weighted sums of counts
+    expected: np.ndarray  # (bins, tested cells) the same for a normal cell in that state
+
+
+@dataclass(frozen=True)
 class AberrationFit:
     probability: np.ndarray  # (cells,) that each carries it; NaN when nothing can be said
     genes: np.ndarray  # rising positions in `Sample.genes`: the region's genes that were used
@@ -22,6 +44,9 @@ class AberrationFit:
     verdict: Verdict
     reason: str
     prior: float | None = None  # the published methods' q0, among the cells of its step
+    presence: float | None = None  # probability that any cells carry it
+    smallest_clone: float | None = None  # share of cells that would have been detected
+    test: DecoyTest | None = None
 
 
 @dataclass(frozen=True)
@@ -29,3 +54,5 @@ class Fit:
     aberrations: tuple[AberrationFit, ...]  # in the order of `Hypothesis.aberrations`
     clones: np.ndarray  # (cells, 1 + clones) probabilities; column 0 is `normal`
     warnings: tuple[str, ...] = ()
+    donor: np.ndarray | None = None  # (cells,) the part of `normal` that is a donor's cell
+    landscape: Landscape | None = None

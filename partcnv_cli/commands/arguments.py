@@ -1,0 +1,78 @@
+"""Arguments and options that several subcommands take."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from partcnv_cli.options import Change
+
+Counts = Annotated[
+    Path,
+    typer.Argument(help="Raw counts: Cell Ranger HDF5, an MTX folder, .h5ad, CSV or TSV."),
+]
+Out = Annotated[Path, typer.Option(metavar="DIR", help="The folder for the results.")]
+Force = Annotated[bool, typer.Option("--force", help="Replace earlier results in that folder.")]
+Threads = Annotated[int, typer.Option(min=1, help="Threads to use. The results do not change.")]
+Layer = Annotated[str | None, typer.Option(help="Where an .h5ad file holds its raw counts.")]
+
+Karyotype = Annotated[str | None, typer.Option(metavar="ISCN", help="The patient's karyotype.")]
+KaryotypeFile = Annotated[
+    Path | None, typer.Option(metavar="FILE", help="A file that holds the karyotype.")
+]
+Regions = Annotated[
+    list[str] | None,
+    typer.Option(help="In place of a karyotype: bands or GRCh38 positions. Repeats."),
+]
+Changes = Annotated[
+    list[Change] | None, typer.Option(case_sensitive=False, help="One for each --region.")
+]
+Fractions = Annotated[
+    list[float] | None,
+    typer.Option(min=0, max=1, help="The share of cells expected, one for each --region."),
+]
+
+Cells = Annotated[Path | None, typer.Option(metavar="FILE", help="Use only these barcodes.")]
+Gtf = Annotated[Path | None, typer.Option(metavar="GTF", help="Gene positions of your own.")]
+Normal = Annotated[
+    Path | None,
+    typer.Option(metavar="PATH", help="Barcodes known to be normal, or a control matrix."),
+]
+Batch = Annotated[Path | None, typer.Option(metavar="FILE", help="A table: barcode, library.")]
+Profiles = Annotated[
+    Path | None,
+    typer.Option(metavar="FILE", help="Normal expression profiles, in place of those shipped."),
+]
+MinGenes = Annotated[
+    int | None, typer.Option(min=1, help="Leave out cells with fewer genes (UMI data: 200).")
+]
+MaxMito = Annotated[
+    float | None,
+    typer.Option(min=0, max=1, help="Leave out cells over this mitochondrial share (UMI: 0.2)."),
+]
+MinGeneShare = Annotated[
+    float | None,
+    typer.Option(min=0, max=1, help="Leave out genes seen in a smaller share of cells (0.001)."),
+]
+
+
+def karyotype_text(
+    karyotype: str | None,
+    file: Path | None,
+    regions: Sequence[str],
+    changes: Sequence[Change],
+    fractions: Sequence[float],
+) -> str | None:
+    """Check that the target was given in exactly one way. None means that regions were given."""
+    if (karyotype is not None) + (file is not None) + bool(regions) != 1:
+        raise typer.BadParameter("give exactly one of --karyotype, --karyotype-file and --region.")
+    if len(changes) != len(regions) or len(fractions) not in (0, len(regions)):
+        raise typer.BadParameter(
+            "give one --change for each --region, and one --fraction for each or none at all."
+        )
+    if file is None:
+        return karyotype
+    from partcnv_cli.karyotype.reading import karyotype_in_file
+
+    return karyotype_in_file(file)

@@ -1,0 +1,74 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from partcnv_cli.commands import arguments
+from partcnv_cli.options import CallOptions, Method, Normalization
+
+
+def call(
+    counts: arguments.Counts,
+    *,
+    out: arguments.Out,
+    karyotype: arguments.Karyotype = None,
+    karyotype_file: arguments.KaryotypeFile = None,
+    region: arguments.Regions = None,
+    change: arguments.Changes = None,
+    fraction: arguments.Fractions = None,
+    method: Annotated[
+        Method,
+        typer.Option(case_sensitive=False, help="The published two suit one sorted cell type."),
+    ] = Method.ADJUSTED,
+    normalization: Annotated[
+        Normalization, typer.Option(case_sensitive=False, help="sc2p is for read counts.")
+    ] = Normalization.AUTO,
+    normal: arguments.Normal = None,
+    batch: arguments.Batch = None,
+    cell_types: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="A table: barcode, cell type.")
+    ] = None,
+    profiles: arguments.Profiles = None,
+    doublets: Annotated[
+        bool, typer.Option("--doublets", help="Leave out droplets that seem to hold two cells.")
+    ] = False,
+    layer: arguments.Layer = None,
+    cells: arguments.Cells = None,
+    genes: arguments.Gtf = None,
+    min_genes: arguments.MinGenes = None,
+    max_mito: arguments.MaxMito = None,
+    min_gene_share: arguments.MinGeneShare = None,
+    threads: arguments.Threads = 1,
+    force: arguments.Force = False,
+) -> None:
+    """Say which cells carry each gain or loss of a karyotype."""
+    targets = (region or (), change or (), fraction or ())
+    if method != Method.ADJUSTED and (normal or batch or profiles):
+        raise typer.BadParameter("--normal, --batch and --profiles need --method adjusted.")
+    options = CallOptions(
+        counts=counts,
+        karyotype=arguments.karyotype_text(karyotype, karyotype_file, *targets),
+        region=tuple(region or ()),
+        change=tuple(change or ()),
+        fraction=tuple(fraction or ()),
+        method=method,
+        normalization=normalization,
+        layer=layer,
+        cells=cells,
+        genes=genes,
+        normal=normal,
+        batch=batch,
+        cell_types=cell_types,
+        profiles=profiles,
+        doublets=doublets,
+        min_genes=min_genes,
+        max_mito=max_mito,
+        min_gene_share=min_gene_share,
+    )
+    from partcnv_cli.pipeline import run_call
+    from partcnv_cli.results.overview import print_overview
+    from partcnv_cli.terminal import progress
+
+    with progress() as step:
+        summary = run_call(options, out, force=force, threads=threads, step=step)
+    print_overview(summary)

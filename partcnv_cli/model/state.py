@@ -1,0 +1,111 @@
+"""The cell state: principal components and depth, from genes that the karyotype leaves alone."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from partcnv_cli.genome.region import AUTOSOMES
+from partcnv_cli.hypothesis import Hypothesis
+from partcnv_cli.sample import Genes
+
+COMPONENTS = 20
+VARIABLE_GENES = 2_000
+# A component needs this many cells behind it, or it describes single cells.
+CELLS_PER_COMPONENT = 12
+# With less of the genome than this on untouched chromosomes, untouched arms and bands join in.
+MIN_UNTOUCHED_SHARE = 0.4
+# Standard deviations at which a gene's value is cut, so that no one gene makes a component.
+MAX_STANDARD_SCORE = 10.0
+
+
+@dataclass(frozen=True)
+class StateMap:
+    """Turns counts into a state. Positions are rows of the (genes, cells) counts it was fitted on."""
+
+    depth_genes: np.ndarray  # (genes,) float32: 1 for those that add up to the depth
+    typical_depth: float
+    variable: np.ndarray  # positions
+    centre: np.ndarray  # (variable, 1)
+    spread: np.ndarray  # (variable, 1)
+    loadings: np.ndarray  # (variable, components)
+
+    def depth(self, counts: np.ndarray) -> np.ndarray:
+        """(cells,) relative to a typical cell."""
+        return np.maximum(self.depth_genes @ counts, 1) / np.float32(self.typical_depth)
+
+    def components(self, counts: np.ndarray, depth: np.ndarray) -> np.ndarray:
+        """(cells, components), each with the variance that it explains."""
+        values = _logged(counts[self.variable], depth, self.typical_depth)
+        return _standardised(values, self.centre, self.spread).T @ self.loadings
+
+
+def untouched_genes(genes: Genes, hypothesis: Hypothesis) -> np.ndarray:
+    """Which genes can stand for the normal genome: autosomal, and away from every listed change.
+
+    Whole chromosomes are preferred, because a reported breakpoint can be far from the real one.
+    """
+    regions = [found.region for found in hypothesis.aberrations] + list(hypothesis.constitutional)
+    autosomal = np.isin(genes.chromosome, AUTOSOMES)
+    clear = autosomal & ~np.isin(genes.chromosome, [region.chromosome for region in regions])
+    if clear.sum() >= MIN_UNTOUCHED_SHARE * autosomal.sum():
+        return clear
+    for region in regions:
+        autosomal &= ~genes.inside(region)
+    return autosomal
+
+
+def fit_state(counts: np.ndarray, usable: np.ndarray, depth_genes: np.ndarray) -> StateMap:
+    """Fit to float32 counts (genes, cells), given two masks of genes."""
+    weights = depth_genes.astype(np.float32)
+    totals = np.maximum(weights @ counts, 1)
+    typical = float(np.median(totals))
+    depth = totals / np.float32(typical)
+
+    candidates = np.flatnonzero(usable)
+    mean, variance = np.empty((2, len(candidates)), dtype=np.float32)
+    for first in range(0, len(candidates), 128):
+        part = slice(first, first + 128)
+        values = _logged(counts[candidates[part]], depth, typical)
+        mean[part] = values.mean(axis=1)
+        variance[part] = np.einsum("gc,gc->g", values, values) / len(depth) - mean[part] ** 2
+    chosen = _most_variable(mean, variance)
+    centre, spread = mean[chosen, None], np.sqrt(np.maximum(variance[chosen, None], 1e-6))
+    values = _standardised(_logged(counts[candidates[chosen]], depth, typical), centre, spread)
+    wanted = min(COMPONENTS, max(len(depth) // CELLS_PER_COMPONENT, 1), len(chosen))
+    loadings = leading_vectors(values, wanted)
+    return StateMap(weights, typical, candidates[chosen], centre, spread, loadings)
+
+
+def leading_vectors(matrix: np.ndarray, count: int) -> np.ndarray:
+    """The first left singular vectors, (rows, count), by seeded subspace iteration."""
+    width = min(count + 10, *matrix.shape)
+    basis = np.random.default_rng(0).standard_normal((len(matrix), width), dtype=np.float32)
+    for _ in range(4):
+        basis = np.linalg.qr(matrix @ (matrix.T @ basis))[0]
+    small = basis.T @ matrix
+    return basis @ np.linalg.eigh(small @ small.T)[1][:, ::-1][:, :count]
+
+
+def _logged(counts: np.ndarray, depth: np.ndarray, typical_depth: float) -> np.ndarray:
+    # Counts per typical cell suit the logarithm's pseudocount; reads are brought down to that scale.
+    values = counts * (np.float32(min(1, 10_000 / typical_depth)) / depth)
+    return np.log1p(values, out=values)
+
+
+def _standardised(values: np.ndarray, centre: np.ndarray, spread: np.ndarray) -> np.ndarray:
+    values -= centre
+    values /= spread
+    return np.minimum(values, MAX_STANDARD_SCORE, out=values)
+
+
+def _most_variable(mean: np.ndarray, variance: np.ndarray) -> np.ndarray:
+    """Positions of the genes whose variance most exceeds that of genes with a like mean."""
+    level, spread = np.log(mean + 1e-4), np.log(np.maximum(variance, 0) + 1e-4)
+    strata = np.array_split(np.argsort(level, kind="stable"), min(20, len(mean)))
+    knots = [[np.median(values[stratum]) for stratum in strata] for values in (level, spread)]
+    excess = (spread - np.interp(level, *knots)) * np.sqrt(np.minimum(mean, 0.5))
+    excess += HIGH * (mean > 0.7)
+    return np.sort(np.argsort(-excess, kind="stable")[:VARIABLE_GENES])
+
+
+HIGH = 1.0
