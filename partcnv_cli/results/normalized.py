@@ -1,0 +1,136 @@
+"""The files of `partcnv normalize`."""
+
+import gzip
+import json
+from collections.abc import Sequence
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from partcnv_cli import __version__
+from partcnv_cli.counts.matrix import CountMatrix
+from partcnv_cli.counts.sc2p.curve import MIN_GENES_FOR_CURVE
+from partcnv_cli.counts.sc2p.fit import ACTIVE_POSTERIOR, BLOCK_ENTRIES, Sc2pFit
+from partcnv_cli.results.folder import SUMMARY
+from partcnv_cli.results.stored import SCHEMA_VERSION
+from partcnv_cli.spreadsheet import safe_text
+
+MATRICES = ("active.tsv.gz", "offsets.tsv.gz", "normalized.tsv.gz")
+# The matrices are written to three decimals.
+STEPS = 1_000
+
+
+def write_normalized(
+    folder: Path, matrix: CountMatrix, fit: Sc2pFit, provenance: dict[str, Any], *, reads: bool
+) -> dict[str, Any]:
+    """Write every file, and return the summary."""
+    symbols = [safe_text(symbol) for symbol in matrix.symbols]
+    cells = _cell_table(matrix, fit)
+    genes = pd.DataFrame(
+        {
+            "gene": symbols,
+            "gene_id": [safe_text(name) for name in matrix.gene_ids],
+            "mean": fit.phases.expression.mean,
+            "sd": fit.phases.expression.spread,
+            "active_cells": fit.active_cells,
+        }
+    )
+    for name, table in (("cells.tsv", cells), ("genes.tsv", genes)):
+        table.to_csv(folder / name, sep="\t", index=False, float_format="%.6g")
+    _write_matrices(folder, matrix, fit, symbols)
+    summary = {
+        "schema_version": SCHEMA_VERSION,
+        "command": "normalize",
+        "version": __version__,
+        **provenance,
+        "cells": len(cells),
+        "genes": len(genes),
+        "median_active_genes": float(np.median(fit.active_genes)),
+        "genes_never_active": int((fit.active_cells == 0).sum()),
+        "warnings": _warnings(cells, reads),
+    }
+    (folder / SUMMARY).write_text(json.dumps(summary, indent=2) + "\n")
+    return summary
+
+
+def _cell_table(matrix: CountMatrix, fit: Sc2pFit) -> pd.DataFrame:
+    background = fit.phases.background
+    return pd.DataFrame(
+        {
+            "barcode": matrix.barcodes,
+            "p0": background.zero_inflation,
+            "lambda": background.rate,
+            "L": fit.phases.library,
+            "active_genes": fit.active_genes,
+            "background": np.where(background.fitted, "fitted", "borrowed"),
+            "bias": np.select(
+                [fit.active_genes >= MIN_GENES_FOR_CURVE, fit.active_genes > 0],
+                ["curve", "constant"],
+                "none",
+            ),
+        }
+    )
+
+
+def _warnings(cells: pd.DataFrame, reads: bool) -> list[str]:
+    findings = {
+        "have too few small counts to fit a background, and borrow its rate": (
+            cells["background"] == "borrowed"
+        ),
+        f"have under {MIN_GENES_FOR_CURVE} active genes, and get one factor in place of a curve": (
+            cells["bias"] == "constant"
+        ),
+        "have no active gene, and are left as they are": cells["bias"] == "none",
+    }
+    warnings = [] if reads else ["The counts look like UMIs, and SC2P is not meant for them."]
+    return warnings + [
+        f"{found.sum():,} of {len(cells):,} cells {finding}. See cells.tsv."
+        for finding, found in findings.items()
+        if found.any()
+    ]
+
+
+def _write_matrices(folder: Path, matrix: CountMatrix, fit: Sc2pFit, symbols: list[str]) -> None:
+    by_gene = matrix.counts.tocsc()
+    header = "\t".join(["gene", *matrix.barcodes]) + "\n"
+    height = max(1, BLOCK_ENTRIES // len(matrix.barcodes))
+    with ExitStack() as stack:
+        # Without a time stamp, the same input gives the same bytes.
+        files = [
+            stack.enter_context(gzip.GzipFile(folder / name, "wb", compresslevel=1, mtime=0))
+            for name in MATRICES
+        ]
+        for file in files:
+            file.write(header.encode())
+        for first in range(0, len(symbols), height):
+            genes = slice(first, first + height)
+            blocks = _matrices(by_gene[:, genes].toarray(), fit, genes)
+            for file, block in zip(files, blocks, strict=True):
+                file.write(_lines(symbols[genes], block.T).encode())
+
+
+def _matrices(counts: np.ndarray, fit: Sc2pFit, genes: slice) -> tuple[np.ndarray, ...]:
+    """One (cells, genes) block of each of MATRICES."""
+    posterior = fit.posterior(counts, slice(None), genes)
+    active = (posterior > ACTIVE_POSTERIOR) & (counts > 0)
+    # Rounding must not carry an entry across the cut.
+    posterior = np.where(
+        active,
+        np.maximum(posterior, ACTIVE_POSTERIOR + 1 / STEPS),
+        np.minimum(posterior, ACTIVE_POSTERIOR),
+    )
+    offsets = np.where(active, fit.offsets(slice(None), genes), 0).astype(float)
+    return posterior, offsets, counts / np.exp2(offsets)
+
+
+def _lines(names: Sequence[str], values: np.ndarray) -> str:
+    """Rows of a table. Spelling each distinct value once is several times faster than `to_csv`."""
+    codes, distinct = pd.factorize(np.rint(values * STEPS).astype(np.int64).ravel())
+    words = np.array([f"{value:.13g}" for value in (distinct / STEPS).tolist()], dtype=object)
+    rows = words[codes.reshape(values.shape)].tolist()
+    return "".join(
+        name + "\t" + "\t".join(row) + "\n" for name, row in zip(names, rows, strict=True)
+    )
