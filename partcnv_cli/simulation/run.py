@@ -1,0 +1,56 @@
+"""The job of `partcnv simulate`: parse, draw or plant, write."""
+
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from partcnv_cli.counts.labels import read_labels
+from partcnv_cli.counts.prepare import QcLimits, prepare
+from partcnv_cli.counts.read import checksum, read_counts
+from partcnv_cli.hypothesis import Hypothesis
+from partcnv_cli.karyotype.aberrations import hypothesis_of
+from partcnv_cli.karyotype.reading import read_karyotype
+from partcnv_cli.results.folder import result_folder
+from partcnv_cli.simulation.design import NORMAL_CELL_FIELDS, Design
+from partcnv_cli.simulation.files import write_simulation
+from partcnv_cli.simulation.samples import Simulation, plant_in_background, simulate_sample
+
+
+@dataclass(frozen=True)
+class Background:
+    counts: Path
+    layer: str | None = None
+    cell_types: Path | None = None
+
+
+def run_simulation(
+    karyotype: str, design: Design, background: Background | None, out: Path, *, force: bool
+) -> dict[str, Any]:
+    """Write the result folder, and return its summary."""
+    hypothesis = hypothesis_of(read_karyotype(karyotype))
+    parameters = asdict(design)
+    provenance: dict[str, Any] = {"karyotype": karyotype, "parameters": parameters}
+    inputs = [p for p in (background.counts, background.cell_types) if p] if background else []
+    with result_folder(out, force=force, inputs=inputs) as staging:
+        if background is None:
+            simulation = simulate_sample(hypothesis, design)
+        else:
+            simulation = _plant(background, hypothesis, design)
+            parameters.update(dict.fromkeys(NORMAL_CELL_FIELDS))
+            provenance["background"] = {
+                "name": background.counts.name,
+                "sha256": checksum(background.counts),
+            }
+        return write_simulation(simulation, hypothesis, provenance, staging)
+
+
+def _plant(background: Background, hypothesis: Hypothesis, design: Design) -> Simulation:
+    matrix = read_counts(background.counts, layer=background.layer)
+    genes = prepare(matrix, limits=QcLimits()).sample.assayed
+    labels = np.full(len(matrix.barcodes), None)
+    if background.cell_types:
+        labels = read_labels(background.cell_types, matrix.barcodes, "cell type")
+    cell_types = np.array([label or "unlabelled" for label in labels])
+    return plant_in_background(matrix, genes, cell_types, hypothesis, design)
