@@ -27,8 +27,6 @@ HUMAN = re.compile(r"GRCh3[78]|hg19|hg38|human|homo[-_ ]?sapiens", re.IGNORECASE
 HUMAN_PREFIX = re.compile(rf"^(?:{HUMAN.pattern})(?:[^_]*_+|-+)", re.IGNORECASE)
 PEAK = re.compile(r"(chr)?\w{1,2}[-:_\t]\d+[-_\t]\d+")
 PROBE = re.compile(r"ENS[A-Z]*G\d+\|.+\|[0-9a-f]{7}$")
-# Spike-ins, and the tallies of unassigned reads that HTSeq and STAR list among the genes.
-NOT_GENE = re.compile(r"ERCC[-.]\d{5}|__[a-z_]+|N_(unmapped|multimapping|noFeature|ambiguous)")
 
 
 @dataclass(frozen=True)
@@ -82,7 +80,7 @@ def _share(pattern: re.Pattern[str], names: np.ndarray) -> float:
 def _genes(path: Path, ids: np.ndarray, types: np.ndarray | None) -> np.ndarray:
     if _share(PROBE, ids) > 0.5:
         raise probe_file(path)
-    genes = np.array([not NOT_GENE.fullmatch(name) for name in ids], dtype=bool)
+    genes = np.ones(len(ids), dtype=bool)
     kinds = set() if types is None else set(types)
     if types is not None and {kind.casefold() for kind in kinds} & (GENE_TYPES | OTHER_TYPES):
         for kind in kinds:

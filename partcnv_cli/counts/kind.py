@@ -1,4 +1,4 @@
-"""Whether a matrix counts molecules (UMIs) or amplified reads, and whether it counts at all."""
+"""Whether a matrix counts molecules (UMIs) or amplified reads."""
 
 import numpy as np
 
@@ -7,25 +7,31 @@ from partcnv_cli.counts.matrix import CountMatrix
 # Cells that are looked at, spread evenly over those with enough genes to judge.
 JUDGED_CELLS = 200
 JUDGED_GENES = 200
-# See `has_read_counts`.
-MIN_READS_SHAPE = 0.5
+# Genes that a cell shows -> the highest upper quartile of their counts that UMIs would give.
+# Blood profiles drawn to 100,000, 300,000 and 1,000,000 molecules show 8,000, 10,700 and 13,500
+# genes, with quartiles of 6, 13 and 33. Two Smart-seq2 samples have 186 at 6,800 genes and 162 at
+# 3,700, and still 29 and 24 when thinned to a tenth of their reads.
+UMI_QUARTILE = {4_000: 10, 8_000: 22, 11_000: 40, 14_000: 70}
+# The standard deviation of log2 counts: 0.9 to 1.3 in droplets, and over 3 in those samples.
+MIN_READ_SPREAD = 1.5
 
 
 def has_read_counts(matrix: CountMatrix) -> bool:
     """Whether the counts are reads without UMIs, as from Smart-seq2.
 
-    However deeply a cell is sequenced, most of the genes it shows have a few molecules. Without
-    UMIs each of those molecules is read many times, so the low counts thin out and the bulk of
-    the genes sits far above them. Depth alone would mistake deep UMI data for reads.
+    Depth alone cannot tell. More molecules bring more genes into view, whereas amplification
+    raises the counts of the genes already seen, and unevenly.
     """
-    cells = judged_cells(matrix)
-    return bool(cells) and np.median([np.mean(cell >= 20) for cell in cells]) > 0.3
-
-
-def judged_cells(matrix: CountMatrix) -> list[np.ndarray]:
-    """The counts above zero in each of some typical cells."""
     indptr = matrix.counts.indptr
     detected = np.diff(indptr)
     rows = np.flatnonzero(detected >= max(1, min(JUDGED_GENES, detected.max(initial=0) // 2)))
     rows = rows[:: max(1, len(rows) // JUDGED_CELLS)]
-    return [matrix.counts.data[indptr[row] : indptr[row + 1]] for row in rows]
+    votes = sum(_is_amplified(matrix.counts.data[indptr[row] : indptr[row + 1]]) for row in rows)
+    return 2 * votes > len(rows)
+
+
+def _is_amplified(counts: np.ndarray) -> bool:
+    """For one cell's counts above zero."""
+    limit = np.interp(len(counts), list(UMI_QUARTILE), list(UMI_QUARTILE.values()))
+    high = np.count_nonzero(counts > limit) > len(counts) / 4
+    return bool(high and np.log2(counts, dtype=np.float64).std() > MIN_READ_SPREAD)

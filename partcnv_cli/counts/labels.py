@@ -45,9 +45,9 @@ class BarcodeIndex:
                 for index, spelling in ((self.respelled, key), (self.bare, _bare(key))):
                     index[spelling] = AMBIGUOUS if spelling in index else row
         key = _respell(name)
-        for row in (self.respelled.get(key), self.bare.get(key)):
-            if row is not None:
-                return row
+        for index in (self.respelled, self.bare):
+            if key in index:
+                return index[key]
         # Only the first library's suffix can have been dropped: -2 is another cell.
         return self.respelled.get(_bare(key)) if key.endswith("-1") else None
 

@@ -24,6 +24,11 @@ HOUSEKEEPING = (
 # Ensembl's mouse IDs, the capitalisation of mouse symbols, and RIKEN clones in any case.
 MOUSE = re.compile(r"ENSMUSG\d|^(mm10|mm39|GRCm3\d)[-_]|^[A-Z][a-z]{2}[a-z\d]*$")
 RIKEN = re.compile(r"\d{2}RIK$", re.IGNORECASE)
+# Spike-ins, and the tallies of unassigned reads that HTSeq and STAR list among the genes.
+NOT_GENE = re.compile(
+    r"ERCC[-.]\d{5}|N_(unmapped|multimapping|noFeature|ambiguous)"
+    r"|(__)?(no_feature|ambiguous|too_low_aQual|not_aligned|alignment_not_unique)"
+)
 
 
 @dataclass(frozen=True)
@@ -31,6 +36,7 @@ class Located:
     table: GeneTable
     rows: np.ndarray  # (features,) in the table, or UNKNOWN
     mitochondrial: np.ndarray  # (features,) bool
+    technical: np.ndarray  # (features,) bool: not the cell's own RNA
 
     @property
     def placed(self) -> np.ndarray:
@@ -50,7 +56,9 @@ class Located:
 def locate(matrix: CountMatrix, gtf: Path | None) -> Located:
     shipped = shipped_genes()
     known = shipped.match(matrix.gene_ids, matrix.symbols)
-    located = Located(shipped, known, _mitochondrial(shipped, known))
+    technical = known == UNKNOWN
+    technical[technical] = [bool(NOT_GENE.fullmatch(name)) for name in matrix.gene_ids[technical]]
+    located = Located(shipped, known, _mitochondrial(shipped, known), technical)
     if gtf is None:
         _check_genes(matrix, known, known != UNKNOWN)
         return located
@@ -67,7 +75,7 @@ def locate(matrix: CountMatrix, gtf: Path | None) -> Located:
             f"{gtf} places only {found:,} of the matrix's {len(rows):,} genes. "
             "Give the whole annotation, or leave out --genes."
         )
-    return Located(table, rows, located.mitochondrial | _mitochondrial(table, rows))
+    return Located(table, rows, located.mitochondrial | _mitochondrial(table, rows), technical)
 
 
 def _mitochondrial(table: GeneTable, rows: np.ndarray) -> np.ndarray:
@@ -75,8 +83,8 @@ def _mitochondrial(table: GeneTable, rows: np.ndarray) -> np.ndarray:
 
 
 def _check_genes(matrix: CountMatrix, shipped_rows: np.ndarray, found: np.ndarray) -> None:
-    matched, features = np.count_nonzero(found), len(found)
-    step = max(1, np.count_nonzero(~found) // 2_000)
+    matched, features = int(found.sum()), len(found)
+    step = max(1, (features - matched) // 2_000)
     strangers = list(
         zip(matrix.gene_ids[~found][::step], matrix.symbols[~found][::step], strict=True)
     )

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+from scipy import sparse
 
 from partcnv_cli.counts.blocks import cells_per_column, row_sums
 from partcnv_cli.counts.droplets import least_cell_counts
@@ -68,7 +69,7 @@ def prepare(
     given = {name: value for name, value in vars(limits).items() if value is not None}
     used = vars(READ_LIMITS if reads else UMI_LIMITS) | given
 
-    totals, detected = row_sums(counts), np.diff(counts.indptr)
+    totals, detected, mitochondrial = _cell_statistics(counts, located)
     # A list of cells is the user's own answer to which droplets hold one.
     least_counts = 0 if cells or reads else least_cell_counts(totals)
     failed = {
@@ -77,7 +78,7 @@ def prepare(
         and totals < MIN_HUMAN_SHARE * (totals + matrix.foreign_counts),
         "empty_droplet": totals < least_counts,
         "few_genes": detected < max(1, used["min_genes"]),
-        "high_mito": row_sums(counts, located.mitochondrial) > used["max_mito"] * totals,
+        "high_mito": mitochondrial > used["max_mito"] * totals,
     }
     reasons = np.select([np.broadcast_to(f, len(totals)) for f in failed.values()], range(1, 6))
     qc, passing = np.array([PASS, *failed], dtype=object)[reasons], reasons == 0
@@ -96,9 +97,20 @@ def prepare(
         qc=qc,
         detected=detected[rows],
         limits=QcLimits(**used),
-        gene_match_rate=float(located.placed.mean()),
+        gene_match_rate=float(located.placed[~located.technical].mean()),
         warnings=_warnings(qc, reasons, least_counts, located, seen),
     )
+
+
+def _cell_statistics(
+    counts: sparse.csr_array, located: Located
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each barcode's counts, genes and mitochondrial counts."""
+    totals, detected = row_sums(counts), np.diff(counts.indptr)
+    if located.technical.any():
+        technical = counts[:, np.flatnonzero(located.technical)]
+        totals, detected = totals - row_sums(technical), detected - np.diff(technical.indptr)
+    return totals, detected, row_sums(counts, located.mitochondrial)
 
 
 def _failures(qc: np.ndarray) -> str:
