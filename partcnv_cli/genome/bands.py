@@ -1,6 +1,7 @@
 """The GRCh38 ideogram: where a band lies, and which bands a region covers."""
 
 import csv
+from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cache
 from importlib import resources
@@ -62,9 +63,19 @@ def band_region(chromosome: str, name: str) -> Region | None:
     return _spans(chromosome).get(name)
 
 
-def outer_bands(region: Region) -> tuple[str, ...]:
-    """The bands at a region's two ends, in the order of the chromosome, as coarse as is exact.
+def known_band(chromosome: str, name: str) -> str | None:
+    """The name itself, or the band above a sub-band that the table lacks; None for no such band."""
+    while name not in _spans(chromosome):
+        if "." not in name:
+            return None
+        name = name[:-1].removesuffix(".")
+    return name
 
+
+def outer_bands(region: Region, written: Collection[str] = ()) -> tuple[str, ...]:
+    """The bands at a region's two ends, in the order of the chromosome.
+
+    Of the names that fit, one that the user has `written` is taken, or else the coarsest.
     A whole chromosome gives (), a whole arm ("q",), and a single band one name.
     """
     chromosome = region.chromosome
@@ -78,13 +89,14 @@ def outer_bands(region: Region) -> tuple[str, ...]:
     start, end = covered[0].start, covered[-1].end
 
     def name(band: Band) -> str:
-        # The first two names are the arm and ISCN's "region", which nobody uses for a breakpoint.
+        # The first two names are the arm and ISCN's "region", too coarse to name a breakpoint.
         names = _coarse_to_fine(band)[2:]
-        return next(n for n in names if start <= spans[n].start and spans[n].end <= end)
+        fitting = [n for n in names if start <= spans[n].start and spans[n].end <= end]
+        return next((n for n in fitting if n in written), fitting[0])
 
     return tuple(dict.fromkeys([name(covered[0]), name(covered[-1])]))
 
 
-def name_region(region: Region) -> str:
-    """A region as cytogeneticists name it: "7", "5q", "13q14", "20q11.1-q13.1", "17p13-p11.2"."""
-    return region.chromosome.removeprefix("chr") + "-".join(outer_bands(region))
+def name_region(region: Region, written: Collection[str] = ()) -> str:
+    """A region as cytogeneticists name it: "7", "5q", "13q14", "5q13-q33", "17p13-p11.2"."""
+    return region.chromosome.removeprefix("chr") + "-".join(outer_bands(region, written))

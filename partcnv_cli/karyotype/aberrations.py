@@ -1,18 +1,19 @@
 """From each clone's net copies to the aberrations that the models look for."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from itertools import pairwise
 from typing import Literal
 
-from partcnv_cli.genome.bands import outer_bands
+from partcnv_cli.genome.bands import name_region
 from partcnv_cli.genome.region import CHROMOSOMES, Region
 from partcnv_cli.hypothesis import AberrantClone, Aberration, Hypothesis
 from partcnv_cli.karyotype.clones import Cause, Clone, Karyotype
 
 Direction = Literal["gain", "loss"]
+Key = tuple[Region, Direction]
 
 
 @dataclass(frozen=True)
@@ -25,7 +26,7 @@ class Step:
     causes: tuple[Cause, ...] = ()
 
     @property
-    def key(self) -> tuple[Region, Direction]:
+    def key(self) -> Key:
         return self.region, "gain" if self.size > 0 else "loss"
 
 
@@ -37,11 +38,16 @@ def hypothesis_of(karyotype: Karyotype) -> Hypothesis:
     def share(chosen: Iterable[Clone]) -> float | None:
         return sum(clone.metaphases or 0 for clone in chosen) / total if total else None
 
-    carriers: dict[tuple[Region, Direction], list[tuple[Clone, Step]]] = {}
+    carriers: dict[Key, list[tuple[Clone, Step]]] = {}
     for index in changed:
         for step in steps[index]:
             carriers.setdefault(step.key, []).append((clones[index], step))
-    ids = dict(zip(carriers, aberration_ids(carriers), strict=True))
+    ids = aberration_ids(
+        {
+            key: [band for cause in found[0][1].causes for band in cause.bands]
+            for key, found in carriers.items()
+        }
+    )
     donors = [clone for clone in clones if clone.donor]
     return Hypothesis(
         aberrations=tuple(
@@ -79,14 +85,17 @@ def hypothesis_of(karyotype: Karyotype) -> Hypothesis:
     )
 
 
-def aberration_ids(changes: Iterable[tuple[Region, Direction]]) -> list[str]:
-    """Names such as loss_20q11.1_q13.1. Regions within the same bands get _2, _3 and so on."""
+def aberration_ids(written: Mapping[Key, Collection[str]]) -> dict[Key, str]:
+    """Names such as loss_20q11.1_q13.1, from the bands that each change was written with.
+
+    Regions that end in the same bands get _2, _3 and so on.
+    """
     seen: Counter[str] = Counter()
-    ids = []
-    for region, change in changes:
-        name = f"{change}_{region.chromosome.removeprefix('chr')}{'_'.join(outer_bands(region))}"
+    ids = {}
+    for (region, change), bands in written.items():
+        name = f"{change}_{name_region(region, bands).replace('-', '_')}"
         seen[name] += 1
-        ids.append(name if seen[name] == 1 else f"{name}_{seen[name]}")
+        ids[region, change] = name if seen[name] == 1 else f"{name}_{seen[name]}"
     return ids
 
 

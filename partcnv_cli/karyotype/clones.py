@@ -8,7 +8,7 @@ from partcnv_cli.hypothesis import Sex
 
 @dataclass(frozen=True)
 class Change:
-    """A segment whose copies differ from the patient's own normal cells. None overlap in a clone."""
+    """A segment whose copies differ from the patient's normal cells. None overlap in a clone."""
 
     region: Region
     baseline: int  # copies in the patient's normal cells, scaled to the clone's ploidy
@@ -24,6 +24,7 @@ class Cause:
     region: Region
     gain: bool
     certain: bool
+    bands: tuple[str, ...] = ()  # its breakpoints on this chromosome, as written
 
 
 @dataclass(frozen=True)

@@ -75,4 +75,4 @@ def _causes(event: Tree, name: str) -> list[Cause]:
     start, end = min(span.start for span in spans), max(span.end for span in spans)
     if len(bands) == 1 and kind == "del":
         start, end = (0, end) if bands[0][0] == "p" else (start, whole_chromosome(chromosome).end)
-    return [Cause(name, Region(chromosome, start, end), kind == "dup", True)]
+    return [Cause(name, Region(chromosome, start, end), kind == "dup", True, tuple(bands))]

@@ -8,6 +8,7 @@ from partcnv_cli.genome.bands import (
     band_region,
     centromere,
     chromosome_length,
+    known_band,
     name_region,
     whole_chromosome,
 )
@@ -51,10 +52,15 @@ def hypothesis_of_regions(
     for text, region in zip(regions, places, strict=True):
         if places.count(region) > 1:
             raise InputError(f"--region {text} is given twice. Give each region once.")
+    bands = {key: re.findall(_BAND, text.lower()) for key, text in zip(keys, regions, strict=True)}
     aberrations = tuple(
         Aberration(name, text.strip(), region, change, certain=True, metaphase_fraction=fraction)
         for name, text, (region, change), fraction in zip(
-            aberration_ids(keys), regions, keys, fractions or [None] * len(keys), strict=True
+            aberration_ids(bands).values(),
+            regions,
+            keys,
+            fractions or [None] * len(keys),
+            strict=True,
         )
     )
     # Only a man has a Y to gain or lose. Otherwise the sex is unknown, and X counts as two copies.
@@ -68,7 +74,7 @@ def hypothesis_of_regions(
         notes.append("X is taken to have two copies. For a male patient, give a karyotype.")
     clone = AberrantClone(
         id="clone_1",
-        iscn=", ".join(f"{change} of {name_region(region)}" for region, change in keys),
+        iscn=", ".join(f"{key[1]} of {name_region(key[0], bands[key])}" for key in keys),
         fraction=max(fractions, default=None),
         steps={aberration.id: step(aberration) for aberration in aberrations},
         composite=len(aberrations) > 1,
@@ -85,7 +91,7 @@ def _direction(change: str) -> Direction:
 
 
 def read_region(text: str, notes: list[str]) -> Region:
-    """Bands, which are included at both ends, or 1-based inclusive positions as a browser shows."""
+    """Bands, which are included at both ends, or positions, 0-based and half-open."""
     match = REGION.fullmatch(re.sub(r"(?<!\d)\s+|\s+(?![\s\d])", "", text.lower()))
     if not match:
         raise InputError(f"--region {text} is not a region. {FORMS}")
@@ -101,7 +107,7 @@ def read_region(text: str, notes: list[str]) -> Region:
                 f"--region {text} runs past the end of {chromosome}, which has {length:,} bases"
                 " in GRCh38. Lift positions of another build over to GRCh38, or give bands."
             )
-        return Region(chromosome, max(start - 1, 0), end)
+        return Region(chromosome, start, end)
     if not (first := match["first"]):
         return whole_chromosome(chromosome)
     last = match["last"] or match["repeated"] or first
@@ -118,11 +124,9 @@ def _edges(text: str, chromosome: str, band: str, notes: list[str]) -> tuple[int
         return (centromere(chromosome),)
     if band.endswith("ter"):
         return (0 if band == "pter" else chromosome_length(chromosome),)
-    name = band
-    while not (region := band_region(chromosome, name)):
-        if "." not in name:
-            raise InputError(f"--region {text}: {chromosome} has no band {band}. Check the band.")
-        name = name[:-1].removesuffix(".")
+    name = known_band(chromosome, band)
+    if not name or not (region := band_region(chromosome, name)):
+        raise InputError(f"--region {text}: {chromosome} has no band {band}. Check the band.")
     if name != band and (note := f"{chromosome} has no {band}; it is read as {name}.") not in notes:
         notes.append(note)
     return region.start, region.end
