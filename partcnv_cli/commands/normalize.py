@@ -38,8 +38,12 @@ def normalize(
         fit = fit_sc2p(matrix.counts)
         step("Writing the tables")
         provenance = {
-            "parameters": {"counts": str(counts), "layer": layer, "allow_umi": allow_umi},
-            "input": {"sha256": checksum(counts), "kind": "reads" if reads else "umi"},
+            "parameters": {"layer": layer, "allow_umi": allow_umi},
+            "input": {
+                "name": counts.resolve().name,
+                "sha256": checksum(counts),
+                "kind": "reads" if reads else "umis",
+            },
         }
         summary = write_normalized(folder, matrix, fit, provenance, reads=reads)
     for warning in summary["warnings"]:

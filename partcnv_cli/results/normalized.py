@@ -1,7 +1,6 @@
 """The files of `partcnv normalize`."""
 
 import gzip
-import json
 from collections.abc import Sequence
 from contextlib import ExitStack
 from pathlib import Path
@@ -11,11 +10,13 @@ import numpy as np
 import pandas as pd
 
 from partcnv_cli import __version__
+from partcnv_cli.counts.blocks import BLOCK_ENTRIES
 from partcnv_cli.counts.matrix import CountMatrix
 from partcnv_cli.counts.sc2p.curve import MIN_GENES_FOR_CURVE
-from partcnv_cli.counts.sc2p.fit import ACTIVE_POSTERIOR, BLOCK_ENTRIES, Sc2pFit
+from partcnv_cli.counts.sc2p.fit import ACTIVE_POSTERIOR, Sc2pFit
+from partcnv_cli.results import SCHEMA_VERSION
 from partcnv_cli.results.folder import SUMMARY
-from partcnv_cli.results.stored import SCHEMA_VERSION
+from partcnv_cli.results.summary import write_json
 from partcnv_cli.spreadsheet import safe_text
 
 MATRICES = ("active.tsv.gz", "offsets.tsv.gz", "normalized.tsv.gz")
@@ -52,7 +53,7 @@ def write_normalized(
         "genes_never_active": int((fit.active_cells == 0).sum()),
         "warnings": _warnings(cells, reads),
     }
-    (folder / SUMMARY).write_text(json.dumps(summary, indent=2) + "\n")
+    write_json(summary, folder / SUMMARY)
     return summary
 
 

@@ -8,7 +8,7 @@ from read_counts_sample import draw_reads
 from scipy import sparse, special, stats
 from support import REAL_DATA, needs_real_data
 
-from partcnv_cli.counts.sc2p import fit as fitting
+from partcnv_cli.counts import blocks
 from partcnv_cli.counts.sc2p.background import fit_background
 from partcnv_cli.counts.sc2p.curve import local_linear
 from partcnv_cli.counts.sc2p.expression import Expression, GeneStatistics, describe_genes, shrink
@@ -105,7 +105,7 @@ def test_blocks_rows_and_unseen_genes_change_nothing(monkeypatch):
     counts, _, _ = draw_reads()
     rows = np.arange(0, len(counts), 2)
     whole = fitted(counts[rows])
-    monkeypatch.setattr(fitting, "BLOCK_ENTRIES", 700)
+    monkeypatch.setattr(blocks, "BLOCK_ENTRIES", 700)
     pieces = fitted(np.hstack([counts, np.zeros_like(counts)]), rows)
     cells, genes = np.array([7, 2, 11]), np.arange(500, 5, -3)
     block = counts[rows][np.ix_(cells, genes)]

@@ -7,6 +7,7 @@ from itertools import pairwise
 import numpy as np
 from scipy import sparse
 
+from partcnv_cli.counts.blocks import row_blocks
 from partcnv_cli.counts.sc2p.background import MAX_SMALL_COUNT, Background, fit_background
 from partcnv_cli.counts.sc2p.curve import (
     MIN_GENES_FOR_CURVE,
@@ -20,8 +21,6 @@ from partcnv_cli.errors import InputError
 # The article's cut on the posterior of the active phase (Z).
 ACTIVE_POSTERIOR = 0.99
 MILLION = 1e6
-# Entries handled at a time: some tens of megabytes of temporary arrays.
-BLOCK_ENTRIES = 500_000
 # The background's rate is at most 15, which gives a count this large less than once in 1e40 times.
 SURELY_ACTIVE = 100
 
@@ -94,7 +93,7 @@ class Sc2pFit:
 
 
 def fit_sc2p(counts: sparse.csr_array, rows: np.ndarray | None = None) -> Sc2pFit:
-    """Fit raw read counts, (cells, genes) without explicit zeros, or the given rows of them."""
+    """Fit raw read counts, (cells, genes) without explicit zeros, or some rising rows of them."""
     rows = np.arange(counts.shape[0]) if rows is None else rows
     background = _fit_backgrounds(counts, rows)
     library, statistics = _first_guess(counts, rows, background.ceiling())
@@ -102,18 +101,12 @@ def fit_sc2p(counts: sparse.csr_array, rows: np.ndarray | None = None) -> Sc2pFi
     return _fit_curves(counts, rows, phases)
 
 
-def spans(pointers: np.ndarray) -> Iterator[slice]:
-    """Runs of a compressed matrix's rows or columns that hold about BLOCK_ENTRIES entries each."""
-    cuts = np.searchsorted(pointers, np.arange(BLOCK_ENTRIES, pointers[-1], BLOCK_ENTRIES))
-    edges = np.unique([0, *cuts, len(pointers) - 1])
-    return map(slice, edges[:-1], edges[1:])
-
-
 def _blocks(
     counts: sparse.csr_array, rows: np.ndarray
 ) -> Iterator[tuple[slice, sparse.csr_array, np.ndarray]]:
     """Copies of runs of cells, each with its place in `rows` and the row of every entry."""
-    for cells in spans(np.cumsum(np.append(0, np.diff(counts.indptr)[rows]))):
+    for run in row_blocks(counts):
+        cells = slice(*np.searchsorted(rows, [run.start, run.stop]))
         block = counts[rows[cells]]
         yield cells, block, np.repeat(np.arange(block.shape[0]), np.diff(block.indptr))
 
@@ -149,7 +142,7 @@ def _first_guess(
     active = sparse.vstack(parts, format="csr")
     del parts
     active = active.tocsc()
-    described = [vars(describe_genes(active[:, genes], library)) for genes in spans(active.indptr)]
+    described = [vars(describe_genes(active[:, genes], library)) for genes in row_blocks(active.T)]
     return library, GeneStatistics(
         **{name: np.concatenate([part[name] for part in described]) for name in described[0]}
     )
