@@ -37,8 +37,8 @@ class Clone:
     composite: bool
     changes: tuple[Change, ...]
     causes: tuple[Cause, ...]
-    # What each acquired event is, however it was spelled; inherited ones included.
-    events: tuple[str, ...]
+    # A number for each acquired event, inherited ones included. Equal events have equal numbers.
+    events: tuple[int, ...]
     parent: int | None  # the index of the clone that idem, sl or sdl names
 
 

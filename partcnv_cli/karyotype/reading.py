@@ -1,78 +1,109 @@
-"""From a karyotype's text to its clones: whole chromosomes, del, dup, i, t, inv and idem."""
+"""Read a karyotype: text -> clones as written -> all their events -> net copies for each segment."""
 
-from importlib import resources
-from itertools import pairwise
+import re
+from collections.abc import Sequence
 from pathlib import Path
 
-from lark import Lark, Tree, UnexpectedInput
-
 from partcnv_cli.errors import InputError
-from partcnv_cli.genome.bands import band_region, whole_chromosome
-from partcnv_cli.genome.region import CHROMOSOMES, Region
-from partcnv_cli.karyotype.clones import Cause, Change, Clone, Karyotype
+from partcnv_cli.karyotype.abbreviations import written_out
+from partcnv_cli.karyotype.clones import Clone, Karyotype
+from partcnv_cli.karyotype.copies import causes_of, changes_of
+from partcnv_cli.karyotype.errors import KaryotypeError, Unreadable
+from partcnv_cli.karyotype.lineage import Line, line_of
+from partcnv_cli.karyotype.person import person_of
+from partcnv_cli.karyotype.repairs import quoted
+from partcnv_cli.karyotype.syntax import read_written
 
-
-def karyotype_in_file(path: Path) -> str:
-    return Path(path).read_text("utf-8-sig").strip()
+# Characters. The longest of 11,700 real karyotypes has about a tenth of this.
+LONGEST = 10_000
+CLONE_START = re.compile(r"""["']?\d{2,3}([-~–]\d{2,3})?\s*(<\dn>)?\s*,\s*[xy]""", re.IGNORECASE)
 
 
 def read_karyotype(text: str) -> Karyotype:
-    grammar = resources.files("partcnv_cli.grammars").joinpath("iscn.lark").read_text("utf-8")
+    """The meaning of an ISCN string. Raises KaryotypeError, which points at the character."""
     try:
-        tree = Lark(grammar, parser="lalr", propagate_positions=True).parse(text)
-    except UnexpectedInput as error:
-        raise InputError(f"cannot read the karyotype:\n{error.get_context(text)}") from None
-    male = "Y" in text
-    clones: list[Clone] = []
-    for node in tree.children:
-        _, sex, *events, count = node.children
-        names = [text[event.meta.start_pos : event.meta.end_pos] for event in events]
-        causes = [
-            c for event, name in zip(events, names, strict=True) for c in _causes(event, name)
-        ]
-        if sex == "idem":
-            causes, names = [*clones[0].causes, *causes], [*clones[0].events, *names]
-        changes = []
-        for chromosome in CHROMOSOMES:
-            here = [cause for cause in causes if cause.region.chromosome == chromosome]
-            for edges in pairwise(
-                sorted({e for c in here for e in (c.region.start, c.region.end)})
-            ):
-                region = Region(chromosome, *edges)
-                if delta := sum(2 * c.gain - 1 for c in here if c.region.overlaps(region)):
-                    baseline = 1 if male and chromosome in ("chrX", "chrY") else 2
-                    changes.append(Change(region, baseline, delta, True))
-        number = 1 + sum(bool(clone.changes) for clone in clones)
+        if len(text) > LONGEST:
+            raise Unreadable(
+                LONGEST, f"it is over {LONGEST:,} characters long. Give one sample's karyotype."
+            )
+        return _read(text)
+    except Unreadable as error:
+        raise KaryotypeError(text, error.position, error.reason) from None
+
+
+def karyotype_in_file(path: Path) -> str:
+    """The one karyotype of a text file, which may be wrapped over several lines."""
+    with Path(path).open(encoding="utf-8-sig", errors="replace") as file:
+        text = file.read(2 * LONGEST)
+    if "\0" in text:
+        raise InputError(f"{path} is not UTF-8 text. Save the karyotype as plain UTF-8 text.")
+    if len(text) == 2 * LONGEST:
+        raise InputError(f"{path} is too long for a karyotype. Give a file with one sample's.")
+    lines = [line.strip() for line in text.split("\n") if line.strip()]
+    if not lines:
+        raise InputError(f"{path} is empty. Put the karyotype in it.")
+    starts = [
+        line
+        for before, line in zip(["", *lines], lines, strict=False)
+        if CLONE_START.match(line) and not before.endswith("/")
+    ]
+    if len(starts) > 1:
+        raise InputError(
+            f"{path} seems to hold {len(starts)} karyotypes. Keep this sample's alone, or join"
+            " the clones of one karyotype with /."
+        )
+    return " ".join(lines)
+
+
+def _read(text: str) -> Karyotype:
+    notes: list[str] = []
+    written = read_written(text, notes)
+    clones = written_out(written.clones, notes)
+    patient = person_of([clone for clone in clones if not clone.donor], notes)
+    donor = person_of([clone for clone in clones if clone.donor], notes)
+    lines: list[Line] = []
+    for clone in clones:
+        lines.append(line_of(clone, donor if clone.donor else patient, lines, notes))
+    read = _clones(lines, notes)
+    if any(clone.metaphases is None for clone in read) and any(clone.changes for clone in read):
+        notes.append("A count of metaphases is missing, so the share of each clone is unknown.")
+    return Karyotype(
+        text=text,
+        clones=tuple(read),
+        notes=tuple(dict.fromkeys(notes)),
+        sex=patient.sex,
+        donor_sex=donor.sex,
+        constitutional=tuple(dict.fromkeys(c.region for c in causes_of(patient.constitutional))),
+        other_metaphases=written.other_metaphases,
+    )
+
+
+def _clones(lines: Sequence[Line], notes: list[str]) -> list[Clone]:
+    clones = []
+    numbered = 0
+    identities: dict[object, int] = {}
+    for line in lines:
+        written, acquired = line.written, line.acquired
+        causes = causes_of(acquired)
+        changes = changes_of(line, causes, notes)
+        if written.donor and acquired:
+            notes.append(
+                f"The donor's clone {quoted(written.text)} is abnormal, but only the patient's"
+                " changes are looked for. To look for it, give it as a karyotype without //."
+            )
+        numbered += bool(changes) and not written.donor
         clones.append(
             Clone(
-                f"clone_{number}" if changes else "normal",
-                text[node.meta.start_pos : node.meta.end_pos].partition("[")[0],
-                count and int(count),
-                2,
-                False,
-                False,
-                tuple(changes),
-                tuple(causes),
-                tuple(names),
-                0 if sex == "idem" else None,
+                id="donor" if written.donor else f"clone_{numbered}" if changes else "normal",
+                iscn=written.text,
+                metaphases=written.metaphases,
+                ploidy=line.ploidy,
+                donor=written.donor,
+                composite=written.composite,
+                changes=tuple(changes),
+                causes=tuple(causes),
+                events=tuple(identities.setdefault(e.identity, len(identities)) for e in acquired),
+                parent=line.parent,
             )
         )
-    return Karyotype(text, tuple(clones), (), "male" if male else "female", None, (), 0)
-
-
-def _causes(event: Tree, name: str) -> list[Cause]:
-    kind, number, *bands = event.children
-    chromosome = f"chr{number}"
-    if event.data == "whole":
-        return [Cause(name, whole_chromosome(chromosome), kind == "+", True)]
-    if kind in ("t", "inv"):
-        return []
-    if kind == "i":
-        return [Cause(name, band_region(chromosome, a), a == bands[0][0], True) for a in "pq"]
-    spans = [band_region(chromosome, band) for band in bands]
-    if None in spans:
-        raise InputError(f"{name} has a band that {chromosome} lacks.")
-    start, end = min(span.start for span in spans), max(span.end for span in spans)
-    if len(bands) == 1 and kind == "del":
-        start, end = (0, end) if bands[0][0] == "p" else (start, whole_chromosome(chromosome).end)
-    return [Cause(name, Region(chromosome, start, end), kind == "dup", True, tuple(bands))]
+    return clones

@@ -1,0 +1,124 @@
+"""Add up a clone's events into net copies for each segment."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import pairwise
+
+from partcnv_cli.genome.bands import chromosome_length, name_region
+from partcnv_cli.genome.region import CHROMOSOMES, Region
+from partcnv_cli.karyotype.clones import Cause, Change
+from partcnv_cli.karyotype.effects import Effect
+from partcnv_cli.karyotype.lineage import Line
+from partcnv_cli.karyotype.repairs import quoted
+
+
+def _segments(chromosome: str, effects: Sequence[Effect]) -> Iterator[Region]:
+    """The chromosome, cut at each edge of every breakpoint's band."""
+    edges = {0, chromosome_length(chromosome)}
+    for effect in effects:
+        for profile in effect.profiles:
+            edges.update(edge for *band, _ in profile.get(chromosome, ()) for edge in band)
+    return (Region(chromosome, start, end) for start, end in pairwise(sorted(edges)))
+
+
+def _sides(effect: Effect, segment: Region) -> tuple[int, int]:
+    """The change just before and just after the breaks that may lie in the segment."""
+    options = [(0, 0)]
+    for profile in effect.profiles:
+        rises = profile.get(segment.chromosome, ())
+        before = sum(rise for _, end, rise in rises if end <= segment.start)
+        after = sum(rise for start, _, rise in rises if start <= segment.start)
+        options.append((before, after))
+    return max(options, key=lambda sides: abs(_widest(*sides)))
+
+
+def _widest(before: int, after: int) -> int:
+    """A breakpoint's band goes with the changed side; between a gain and a loss, with the loss."""
+    return min(before, after) if min(before, after) < 0 else max(before, after)
+
+
+def _delta(effects: Sequence[Effect], segment: Region) -> int:
+    sides = [_sides(effect, segment) for effect in effects]
+    before, after = sum(side[0] for side in sides), sum(side[1] for side in sides)
+    if min(before, after) < 0:
+        return min(before, after)
+    # With +8, del(8)(q21q24) keeps its own bands. No band exceeds what lies on both its sides.
+    summed = sum(_widest(*side) for side in sides)
+    return max(min(summed, max(before, after)), min(before, after))
+
+
+def causes_of(effects: Sequence[Effect]) -> list[Cause]:
+    # A chromosome is not certainly lost while an unknown part of it sits in a derivative.
+    unplaced = {chromosome for effect in effects for chromosome in effect.unplaced}
+    causes: list[Cause] = []
+    for effect in effects:
+        for chromosome in sorted(effect.chromosomes, key=CHROMOSOMES.index):
+            runs: list[tuple[Region, bool]] = []
+            for segment in _segments(chromosome, [effect]):
+                if not (delta := _widest(*_sides(effect, segment))):
+                    continue
+                if runs and (runs[-1][0].end, runs[-1][1]) == (segment.start, delta > 0):
+                    segment = replace(segment, start=runs.pop()[0].start)
+                runs.append((segment, delta > 0))
+            certain = chromosome not in effect.doubts
+            bands = tuple(_bands(effect, chromosome))
+            causes += [
+                Cause(
+                    effect.event.text,
+                    region,
+                    gain,
+                    certain and (gain or chromosome not in unplaced),
+                    bands,
+                )
+                for region, gain in runs
+            ]
+    return list(dict.fromkeys(causes))
+
+
+def _bands(effect: Effect, chromosome: str) -> Iterator[str]:
+    for operation in effect.event.operations:
+        for name, group in zip(operation.chromosomes, operation.breaks, strict=False):
+            if name == chromosome:
+                yield from (band for place in group if place for band in place.name.split("~"))
+        for piece in operation.pieces:
+            if piece.chromosome == chromosome:
+                yield from (piece.first.name, piece.last.name)
+
+
+def causes_behind(region: Region, gain: bool, causes: Sequence[Cause]) -> list[Cause]:
+    near = [cause for cause in causes if cause.region.overlaps(region)]
+    return [cause for cause in near if cause.gain == gain] or near
+
+
+def changes_of(line: Line, causes: Sequence[Cause], notes: list[str]) -> list[Change]:
+    acquired, inborn = line.acquired, line.person.inborn(line.ploidy)
+    changes: list[Change] = []
+    touched = {chromosome for effect in acquired for chromosome in effect.chromosomes}
+    for chromosome in sorted(touched, key=CHROMOSOMES.index):
+        here = [effect for effect in acquired if chromosome in effect.chromosomes]
+        usual = line.person.copies(chromosome, line.ploidy)
+        for segment in _segments(chromosome, [*here, *inborn]):
+            baseline, delta = usual + _delta(inborn, segment), _delta(here, segment)
+            if baseline <= 0 < delta:
+                # A haploid cell that keeps the Y has it once, like the man's other cells.
+                baseline, delta = 1, delta - 1
+            behind = causes_behind(segment, delta > 0, causes)
+            certain = all(cause.certain for cause in behind)
+            if delta < -max(baseline, 0):
+                notes.append(
+                    f"{quoted(line.written.text)} loses more copies of {name_region(segment)} than"
+                    " there are; it is read as having none."
+                )
+                delta, certain = -max(baseline, 0), False
+            if not delta:
+                continue
+            change = Change(segment, baseline, delta, certain)
+            if changes and _continues(changes[-1], change):
+                change = replace(change, region=replace(segment, start=changes.pop().region.start))
+            changes.append(change)
+    return changes
+
+
+def _continues(last: Change, change: Change) -> bool:
+    adjacent = replace(last.region, start=last.region.end, end=change.region.end)
+    return replace(last, region=adjacent) == change

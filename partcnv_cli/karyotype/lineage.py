@@ -1,0 +1,270 @@
+"""Everything that each clone holds: what it inherits, its ploidy, and its sex chromosomes."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from partcnv_cli.karyotype.effects import Effect, count_of, whole_effect
+from partcnv_cli.karyotype.errors import Unreadable
+from partcnv_cli.karyotype.person import SEX_CHROMOSOMES, Person
+from partcnv_cli.karyotype.removals import MOST_EVENTS, takes_away, with_events
+from partcnv_cli.karyotype.repairs import quoted
+from partcnv_cli.karyotype.written import Range, Reference, WrittenClone
+
+HAPLOID = 23
+MOST_PLOIDY = 16
+# A count this close to what the events give at some ploidy settles the ploidy.
+CLOSE_COUNT = 3
+# Further off than this, the sex chromosomes cannot be telling the ploidy.
+FAR_COUNT = 20
+
+
+@dataclass(frozen=True)
+class Line:
+    """A clone with all its events, one effect for each copy."""
+
+    written: WrittenClone
+    person: Person
+    ploidy: int
+    effects: tuple[Effect, ...]
+    parent: int | None = None
+
+    @property
+    def acquired(self) -> list[Effect]:
+        return [effect for effect in self.effects if not effect.event.constitutional]
+
+    @property
+    def count(self) -> Range:
+        """The number of chromosomes that the events give."""
+        least, most = count_of(self.effects)
+        return HAPLOID * self.ploidy + least, HAPLOID * self.ploidy + most
+
+    @property
+    def miss(self) -> int:
+        """How far that is from the number that is written."""
+        if not self.written.modal_number:
+            return 0
+        (least, most), (fewest, largest) = self.written.modal_number, self.count
+        return max(least - largest, fewest - most, 0)
+
+
+def line_of(clone: WrittenClone, person: Person, earlier: Sequence[Line], notes: list[str]) -> Line:
+    if clone.reference:
+        line = _subclone(clone, clone.reference, person, earlier, notes)
+    else:
+        line = _stemline(clone, person, notes)
+    line = _with_sex_chromosomes(line, notes)
+    if clone.incomplete:
+        notes.append(f"{quoted(clone.text)} is incomplete: it has changes that are not listed.")
+    elif line.miss and not (clone.composite and _could_be_some(line)):
+        line = _contradicted(line, notes)
+    return line
+
+
+def _stemline(clone: WrittenClone, person: Person, notes: list[str]) -> Line:
+    effects = with_events([], clone.events, notes)
+
+    def at(ploidy: int) -> Line:
+        return Line(clone, person, ploidy, _with_inborn(effects, person, ploidy))
+
+    diploid = at(2)
+    if clone.ploidy or not clone.modal_number or diploid.miss <= CLOSE_COUNT:
+        return at(clone.ploidy or 2)
+    # Laboratories list 60 chromosomes as gains from 46 or as losses from 69; the events tell which.
+    line = min([diploid, *map(at, range(1, MOST_PLOIDY + 1))], key=lambda line: line.miss)
+    if line.miss > CLOSE_COUNT and clone.sex and clone.sex.complete:
+        taken = sum(c in SEX_CHROMOSOMES for effect in effects for c in effect.replaces)
+        places = clone.sex.x + clone.sex.y + taken
+        if 2 <= places <= MOST_PLOIDY and at(places).miss <= FAR_COUNT:
+            line = at(places)
+    if line.ploidy != 2:
+        notes.append(f"{quoted(clone.text)} is read against {line.ploidy}n, from its count.")
+    return line
+
+
+def _with_inborn(effects: Sequence[Effect], person: Person, ploidy: int) -> tuple[Effect, ...]:
+    """Add the constitutional changes that the clone leaves out, or mark those it has without c."""
+    result = list(effects)
+    marked = [effect.identity for effect in effects if effect.event.constitutional]
+    listed = set(marked)
+    for inborn in person.inborn(ploidy):
+        if inborn.identity in listed:
+            continue
+        if not inborn.implied:
+            twin = [e for e in result if e.identity == inborn.identity and e is not inborn]
+            if twin:
+                result.remove(twin[0])
+        result.append(inborn)
+    return tuple(result)
+
+
+def _subclone(
+    clone: WrittenClone,
+    reference: Reference,
+    person: Person,
+    earlier: Sequence[Line],
+    notes: list[str],
+) -> Line:
+    def under(index: int, notes: list[str]) -> Line:
+        parent = earlier[index]
+        line = times(index, reference.times, notes)
+        if clone.ploidy and reference.times == 1 and clone.ploidy == 2 * parent.ploidy:
+            return times(index, 2, [])
+        if reference.times == 1 and line.miss > HAPLOID * parent.ploidy / 2 and not clone.ploidy:
+            doubled = times(index, 2, [])
+            if doubled.miss < line.miss:
+                notes.append(f"{quoted(clone.text)} is read as a doubled clone, from its count.")
+                return doubled
+        return replace(line, ploidy=clone.ploidy or line.ploidy)
+
+    def times(index: int, copies: int, notes: list[str]) -> Line:
+        parent = earlier[index]
+        if parent.ploidy * copies > MOST_PLOIDY or len(parent.effects) * copies > MOST_EVENTS:
+            raise Unreadable(
+                reference.position, "the clone is multiplied past any real cell. Check the x."
+            )
+        # A constitutional change that is written again is not a second one.
+        has = {effect.identity for effect in parent.effects if effect.event.constitutional}
+        own = [e for e in clone.events if not (e.constitutional and (e.sign, e.operations) in has)]
+        effects = with_events(parent.effects * copies, own, notes)
+        return Line(clone, person, parent.ploidy * copies, tuple(effects), index)
+
+    candidates = _parents(clone, reference, earlier, notes)
+    if len(candidates) > 1:
+        fitting = [index for index in candidates if not under(index, []).miss]
+        if len(fitting) != 1:
+            raise Unreadable(
+                reference.position,
+                f"{reference.text} could be more than one earlier clone. Write sl for the"
+                " stemline, and sdl1, sdl2 and so on for its sidelines.",
+            )
+        candidates = fitting
+        notes.append(
+            f"{reference.text} is read as {quoted(earlier[fitting[0]].written.text)},"
+            " the only clone that fits the count."
+        )
+    return under(candidates[0], notes)
+
+
+def _parents(
+    clone: WrittenClone, reference: Reference, earlier: Sequence[Line], notes: list[str]
+) -> list[int]:
+    """The earlier clones that idem, sl or sdl may mean."""
+    own = [index for index, line in enumerate(earlier) if line.written.donor == clone.donor]
+    if not own:
+        raise Unreadable(
+            reference.position,
+            f"{reference.text} repeats an earlier clone, and there is none."
+            " Write the sex chromosomes and the events in full.",
+        )
+    abnormal = [i for i in own if earlier[i].acquired or earlier[i].ploidy != 2] or own[:1]
+    first, *later = abnormal
+    if first != own[0]:
+        notes.append(f"The first clone is normal, so {reference.text} counts from the next.")
+    stem = {effect.identity for effect in earlier[first].acquired}
+    sidelines = [
+        index
+        for index in later
+        if earlier[index].parent is not None
+        or stem & {effect.identity for effect in earlier[index].acquired}
+    ]
+    stemlines = [index for index in abnormal if index not in sidelines]
+    number = reference.number
+
+    def numbered(indices: list[int]) -> list[int]:
+        return indices if number is None else indices[number - 1 : number]
+
+    if reference.kind != "sdl" and number is None:
+        return [first]
+    if reference.kind != "sdl":
+        # Some laboratories write sl1 for the first sideline.
+        found = numbered(stemlines) + (numbered(sidelines) if len(stemlines) == 1 else [])
+    else:
+        found = numbered(sidelines) or numbered(later)
+        if not later and number in (None, 1):
+            notes.append(f"{reference.text} is read as the stemline, the only clone before it.")
+            found = [first]
+    if not found:
+        raise Unreadable(
+            reference.position,
+            f"no earlier clone is {reference.text}. The stemline is sl, and the clones that come"
+            " from it are sdl1, sdl2 and so on.",
+        )
+    return found
+
+
+def _with_sex_chromosomes(line: Line, notes: list[str]) -> Line:
+    """Add the gains and losses that only the sex chromosomes show, as in 45,X or 47,XXY.
+
+    ISCN lists the normal sex chromosomes without those that an event takes away or adds.
+    Laboratories often list those too (45,XY,-Y), and the count tells which was done.
+    """
+    sex, person = line.written.sex, line.person
+    if not sex or not sex.complete:
+        return line
+    effects = [e for e in line.effects if not e.implied or e.event.constitutional]
+    literal, without_taken, without_added = {}, {}, {}
+    for chromosome, listed in zip(SEX_CHROMOSOMES, (sex.x, sex.y), strict=True):
+        here = [effect for effect in effects if chromosome in effect.event.head.chromosomes]
+        taken = sum(effect.replaces.count(chromosome) for effect in here)
+        gains = [effect for effect in here if effect.event.sign > 0]
+        inborn = sum(effect.implied for effect in gains)
+        extra = listed - (person.copies(chromosome, line.ploidy) + inborn - taken)
+        literal[chromosome] = extra
+        without_taken[chromosome] = extra = extra - min(max(extra, 0), taken)
+        without_added[chromosome] = extra - min(max(extra, 0), len(gains) - inborn)
+
+    def having(extras: dict[str, int], certain: bool = True) -> Line:
+        implied = [
+            replace(whole_effect(sex.text, sex.position, name, 1 if n > 0 else -1), implied=True)
+            for name, n in extras.items()
+            for _ in range(abs(n))
+        ]
+        # Without a Y anywhere, 45,X may be a man's cells as well as a woman's.
+        if not (certain and person.sex) or "?" in sex.text:
+            implied = [effect.doubted() for effect in implied]
+        return replace(line, effects=(*effects, *implied))
+
+    if not any(literal.values()):
+        return having({})
+    readings = (without_taken, literal, without_added, {})
+    extras = next((reading for reading in readings if not having(reading).miss), None)
+    certain = extras is not None
+    if extras is None:
+        extras = without_added if line.ploidy <= 2 else {}
+    if extras != literal:
+        notes.append(
+            f"The sex chromosomes of {quoted(line.written.text)} do not agree with its count and"
+            " events, which are followed."
+        )
+    elif not person.sex:
+        notes.append(
+            f"No clone shows the sex, so {sex.text} is read against XX, as uncertain."
+            " If the patient is male, write -Y."
+        )
+    elif all(extra >= 0 for extra in extras.values()):
+        notes.append(f"{sex.text} is read as an acquired gain. If it is inborn, write {sex.text}c.")
+    return having(extras, certain)
+
+
+def _could_be_some(line: Line) -> bool:
+    """Whether some of a composite's events give its count, as they need not share a cell."""
+    least, most = line.written.modal_number or (0, 0)
+    normal = HAPLOID * line.ploidy
+    fewest = normal + sum(min(effect.count[0], 0) for effect in line.effects)
+    largest = normal + sum(max(effect.count[1], 0) for effect in line.effects)
+    return fewest <= most and least <= largest
+
+
+def _contradicted(line: Line, notes: list[str]) -> Line:
+    least, most = line.count
+    given = str(least) if least == most else f"{least} to {most}"
+    notes.append(
+        f"The events of {quoted(line.written.text)} give {given} chromosomes, which contradicts"
+        " its count. The events are followed; check them."
+    )
+    # Too many chromosomes after -del(13) suggests that a normal 13 was meant to take its place.
+    removals = {event.position for event in line.written.events if takes_away(event)}
+    if not line.written.modal_number or line.written.modal_number[0] < least:
+        return line
+    effects = (e.doubted() if e.event.position in removals else e for e in line.effects)
+    return replace(line, effects=tuple(effects))

@@ -1,0 +1,113 @@
+"""What all of a person's cells share: the sex, and constitutional changes."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from partcnv_cli.hypothesis import Sex
+from partcnv_cli.karyotype.effects import Effect, effects_of, whole_effect
+from partcnv_cli.karyotype.errors import Unreadable
+from partcnv_cli.karyotype.removals import takes_away
+from partcnv_cli.karyotype.repairs import quoted
+from partcnv_cli.karyotype.written import WrittenClone
+
+SEX_CHROMOSOMES = ("chrX", "chrY")
+# ISCN's range for a near-diploid clone.
+NEAR_DIPLOID = range(35, 58)
+
+
+@dataclass(frozen=True)
+class Person:
+    """The patient, or the donor."""
+
+    sex: Sex | None
+    constitutional: tuple[Effect, ...] = ()
+
+    def copies(self, chromosome: str, ploidy: int) -> int:
+        """Before constitutional changes. As in ISCN, a triploid male cell is XXY."""
+        if chromosome not in SEX_CHROMOSOMES:
+            return ploidy
+        if self.sex != "male":
+            return ploidy if chromosome == "chrX" else 0
+        return (ploidy + 1) // 2 if chromosome == "chrX" else ploidy // 2
+
+    def inborn(self, ploidy: int) -> tuple[Effect, ...]:
+        return self.constitutional * max(ploidy // 2, 1)
+
+
+def person_of(clones: Sequence[WrittenClone], notes: list[str]) -> Person:
+    person = Person(_sex_of(clones))
+    constitutional: list[Effect] = []
+    for clone in clones:
+        marked = _marked_sex_chromosomes(clone, person)
+        for event in clone.events:
+            if event.constitutional and not takes_away(event):
+                marked += effects_of(event, notes)
+        if not _near_diploid(clone):
+            marked = list({effect.identity: effect for effect in marked}.values())
+        known = [effect.identity for effect in constitutional]
+        constitutional += [effect for effect in marked if effect.identity not in known]
+    for effect in constitutional:
+        notes.append(
+            f"{quoted(effect.event.text)} is constitutional: it is in every cell and marks no clone."
+        )
+    return replace(person, constitutional=tuple(constitutional))
+
+
+def _near_diploid(clone: WrittenClone) -> bool:
+    return clone.modal_number is None or clone.modal_number[0] in NEAR_DIPLOID
+
+
+def _named(clone: WrittenClone, chromosome: str) -> bool:
+    return any(chromosome in o.chromosomes for event in clone.events for o in event.operations)
+
+
+def _sex_of(clones: Sequence[WrittenClone]) -> Sex | None:
+    def shows_y(clone: WrittenClone) -> bool:
+        either = any(event.alternatives and _named(clone, "chrY") for event in clone.events)
+        return bool(clone.sex and clone.sex.y) or (_named(clone, "chrY") and not either)
+
+    def x_count(clone: WrittenClone) -> int:
+        taken = sum(
+            event.head.chromosomes.count("chrX")
+            for event in clone.events
+            if event.sign <= 0 and not event.alternatives
+        )
+        return clone.sex.x + taken if clone.sex and clone.sex.complete else 0
+
+    if any(map(shows_y, clones)):
+        for clone in clones:
+            sex = clone.sex
+            if sex and sex.x > 1 and sex.complete and _near_diploid(clone) and not shows_y(clone):
+                raise Unreadable(
+                    sex.position,
+                    f"this clone is {quoted(sex.text)}, but another has a Y. After a transplant,"
+                    " write the patient's clones, then //, then the donor's. If Y was lost,"
+                    " write -Y.",
+                )
+        return "male"
+    turner = any(clone.sex and clone.sex.constitutional for clone in clones)
+    # A doubled haploid clone is XX in a man too.
+    haploid = all(
+        clone.modal_number and clone.modal_number[1] < NEAR_DIPLOID[0] for clone in clones[:1]
+    )
+    normal = any(clone.modal_number == (46, 46) and x_count(clone) > 1 for clone in clones)
+    return (
+        "female"
+        if turner or normal or (not haploid and max(map(x_count, clones), default=0) > 1)
+        else None
+    )
+
+
+def _marked_sex_chromosomes(clone: WrittenClone, person: Person) -> list[Effect]:
+    """The constitutional gains and losses that XXYc or Xc stand for."""
+    sex = clone.sex
+    if not (sex and sex.constitutional and _near_diploid(clone)):
+        return []
+    effects = []
+    for chromosome, written in zip(SEX_CHROMOSOMES, (sex.x, sex.y), strict=True):
+        abnormal = sum(e.head.chromosomes.count(chromosome) for e in clone.events if not e.sign)
+        extra = written + abnormal - person.copies(chromosome, 2)
+        effect = whole_effect(sex.text, sex.position, chromosome, 1 if extra > 0 else -1)
+        marked = replace(effect, event=replace(effect.event, constitutional=True), implied=True)
+        effects += [marked] * abs(extra)
+    return effects

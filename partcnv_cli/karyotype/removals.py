@@ -1,0 +1,135 @@
+"""A subclone's own events, laid over those that it inherits: idem,-der(13),+13."""
+
+from collections.abc import Callable, Sequence
+
+from partcnv_cli.karyotype.derivative import Derivative
+from partcnv_cli.karyotype.effects import BALANCED, Effect, effects_of, profile_of, whole_effect
+from partcnv_cli.karyotype.errors import Unreadable
+from partcnv_cli.karyotype.repairs import quoted
+from partcnv_cli.karyotype.written import Event, Operation
+
+# Real clones have up to about a hundred, doubled ones included.
+MOST_EVENTS = 1000
+
+
+def takes_away(event: Event) -> bool:
+    """Whether the event is the loss of an abnormal chromosome."""
+    head = event.head
+    return event.sign < 0 and bool(head.chromosomes) and head.kind not in ("whole", "arm")
+
+
+def with_events(
+    inherited: Sequence[Effect], events: Sequence[Event], notes: list[str]
+) -> list[Effect]:
+    effects = list(inherited)
+    own: list[Effect] = []
+    for event in events:
+        if takes_away(event):
+            for _ in range(event.copies[1]):
+                own += _remove(event, effects, own, notes)
+        else:
+            own += effects_of(event, notes)
+        if len(effects) + len(own) > MOST_EVENTS:
+            raise Unreadable(
+                event.position, f"the clone has over {MOST_EVENTS} events. Check their copies."
+            )
+    for effect in list(own):
+        # idem,-8 after +8 has neither.
+        opposite = (-effect.event.sign, effect.event.operations)
+        undone = [e for e in effects if e.identity == opposite and not e.event.constitutional]
+        plain = effect.event.head.kind == "whole" and not effect.doubts
+        if plain and undone and not undone[0].event.alternatives:
+            effects.remove(undone[0])
+            own.remove(effect)
+    return effects + own
+
+
+def _remove(
+    event: Event, inherited: list[Effect], own: list[Effect], notes: list[str]
+) -> list[Effect]:
+    """Take the abnormal chromosome from one of the lists, and return the losses that remain."""
+    target = _target(event, inherited) or _target(event, own)
+    if target is None:
+        notes.append(
+            f"{quoted(event.text)} takes away a chromosome that the clone is not said to have."
+            " It is read as an uncertain loss of the normal one."
+        )
+        return [loss.doubted() for loss in _losses(event, event.head.chromosomes)]
+    head = target.event.head
+    exchange = head.kind in BALANCED and len(head.chromosomes) > 1
+    if exchange and event.head.kind == "der":
+        # One product of a translocation goes, and the other stays.
+        product = Derivative((Operation("der", event.head.chromosomes), head))
+        effect = Effect(event, (profile_of([], product.pieces),), (-1, -1))
+        return [effect.doubted() if product.doubts or event.doubtful else effect]
+    if target.event.constitutional:
+        gone = tuple(
+            {name: tuple((a, b, -rise) for a, b, rise in rises) for name, rises in profile.items()}
+            for profile in target.profiles
+        )
+        undone = Effect(event, gone, (-target.count[1], -target.count[0]))
+        return [undone, *_losses(event, target.replaces)]
+    (inherited if target in inherited else own).remove(target)
+    return _losses(event, target.replaces)
+
+
+def _losses(event: Event, chromosomes: Sequence[str]) -> list[Effect]:
+    losses = [
+        whole_effect(event.text, event.position, chromosome, -1) for chromosome in chromosomes
+    ]
+    return [loss.doubted() if event.doubtful else loss for loss in losses]
+
+
+def _target(event: Event, effects: Sequence[Effect]) -> Effect | None:
+    head, *rest = event.operations
+
+    def same(other: Event) -> bool:
+        return len(other.operations) == len(event.operations) and begins_alike(other)
+
+    def begins_alike(other: Event) -> bool:
+        remaining = iter(other.operations[1:])
+        return _fits(head, other.head) and all(any(_fits(o, r) for r in remaining) for o in rest)
+
+    def is_derivative(other: Event) -> bool:
+        """-der(13) may stand for any abnormal 13, and -der(22)t(9;22) for a product of t(9;22)."""
+        return (
+            head.kind == "der"
+            and set(head.chromosomes) <= set(other.head.chromosomes)
+            and all(any(_fits(o, full) for full in other.operations) for o in rest)
+            and (len(head.chromosomes) == 1 or other.head.kind not in BALANCED)
+        )
+
+    def same_symbol(other: Event) -> bool:
+        return other.head.name == head.name and head.bare and not rest
+
+    abnormal = [
+        e for e in effects if e.event.sign >= 0 and e.event.head.kind not in ("whole", "arm")
+    ]
+    tests: list[Callable[[Event], bool]] = [
+        lambda other: other.operations == event.operations,
+        same_symbol,
+        same,
+        begins_alike,
+        is_derivative,
+    ]
+    for test in tests:
+        found = [effect for effect in abnormal if test(effect.event)]
+        if len({effect.event.operations for effect in found}) > 1:
+            texts = " or ".join(dict.fromkeys(quoted(effect.event.text) for effect in found[:3]))
+            raise Unreadable(
+                event.position, f"{quoted(event.text)} could be {texts}. Write it in full."
+            )
+        if found:
+            # An extra copy goes first, since that needs no normal chromosome to be lost.
+            return max(found, key=lambda effect: effect.event.sign)
+    return None
+
+
+def _fits(short: Operation, full: Operation) -> bool:
+    """Whether `short` may name `full`, with fewer breakpoints or coarser ones."""
+    pairs = (
+        pair
+        for groups in zip(short.breaks, full.breaks, strict=False)
+        for pair in zip(*groups, strict=False)
+    )
+    return short.name == full.name and all(not a or not b or a.overlaps(b) for a, b in pairs)

@@ -1,0 +1,257 @@
+"""From a karyotype's text to its clones as written."""
+
+import re
+from dataclasses import dataclass, field
+
+from lark import Token, Tree
+
+from partcnv_cli.karyotype.errors import Unreadable
+from partcnv_cli.karyotype.events import EventReader, position_of, range_in
+from partcnv_cli.karyotype.grammar import EXAMPLE, LOOKALIKES, parse_tree
+from partcnv_cli.karyotype.repairs import quoted, repairs
+from partcnv_cli.karyotype.written import Event, Range, Reference, SexChromosomes, WrittenClone
+
+# Real karyotypes have up to about twenty.
+MOST_CLONES = 100
+# Fewer is below near-haploidy, and so a slip.
+FEWEST_CHROMOSOMES = 20
+# How far ~44 or ?44 may be from the count that the events give.
+ROUGH_COUNT = 2
+
+CLONE_IN_REMARK = re.compile(
+    r"\d\d\s*(<\d\s*n>)?\s*,?\s*(x[xy]*|y|idem|sl|sdl)\s*([,\[]|$)|\[\s*(cp)?\s*\d+\s*\]", re.I
+)
+EVENT_IN_REMARK = re.compile(r"[+-]\s*(\d|[xy]\b|mar)|\(\s*([\dxy?]|[pq][\d?])|\d\s*[pq]\b", re.I)
+
+
+@dataclass(frozen=True)
+class Written:
+    clones: list[WrittenClone]
+    other_metaphases: int
+
+
+def read_written(given: str, notes: list[str]) -> Written:
+    text = given.translate(LOOKALIKES)
+    tree = parse_tree(text)
+    notes.extend(repairs(given, text, tree))
+    clones: list[WrittenClone] = []
+    other_metaphases, donor = 0, False
+    for node in tree.children:
+        if isinstance(node, Token):
+            if node.type == "DONOR" and donor:
+                notes.append("All clones after the first // are taken to be of one donor.")
+            donor |= node.type == "DONOR"
+            if node.type.endswith("REMARK"):
+                _set_aside(node, notes)
+            elif node.type == "SUFFIX":
+                notes.append(_suffix_note(node))
+            continue
+        draft = _Draft(text, notes)
+        for child in next(node.find_data("clone"), node).children:
+            draft.take(child)
+        if draft.only_a_count:
+            other_metaphases += draft.metaphases or 0
+            notes.append(f"{quoted(draft.spelled)} is a count of cells, not a clone.")
+        elif len(clones) == MOST_CLONES:
+            raise Unreadable(
+                position_of(node), f"it has over {MOST_CLONES} clones. Give one sample's karyotype."
+            )
+        else:
+            clones.append(draft.finish(donor, first=not clones))
+    if not clones:
+        raise Unreadable(0, f"it has no clone. A karyotype looks like {EXAMPLE}.")
+    return Written(clones, other_metaphases)
+
+
+def _suffix_note(suffix: Token) -> str:
+    return (
+        f"'{quoted(suffix.strip(' .,;'))}' is set aside: only the banded karyotype is read."
+        " Give call a gain or loss found by FISH or array as --region."
+    )
+
+
+def _set_aside(remark: Token, notes: list[str]) -> None:
+    hidden = CLONE_IN_REMARK.search(remark)
+    if not hidden and remark.type == "LOOSE_REMARK" and remark[0] not in "[(":
+        hidden = EVENT_IN_REMARK.search(remark)
+    if hidden:
+        raise Unreadable(
+            position_of(remark) + len(remark) - len(remark.lstrip()),
+            "these words are not ISCN, but more of the karyotype seems to follow."
+            " Take them out, and join events with commas and clones with /.",
+        )
+    notes.append(f"The remark '{quoted(remark.strip(' ,;.:'))}' is set aside.")
+
+
+@dataclass
+class _Draft:
+    """A clone, as its parts come in."""
+
+    text: str
+    notes: list[str]
+    start: int | None = None
+    end: int = 0
+    modal_number: Range | None = None
+    uncounted: bool = False  # "?" stands for the number of chromosomes
+    ploidy: int | None = None
+    sex: SexChromosomes | None = None
+    reference: Reference | None = None
+    events: list[Event] = field(default_factory=list)
+    incomplete: bool = False
+    metaphases: int | None = None
+    composite: bool = False
+    count: Token | None = None
+    # A count that has events after it, which is right only in a composite karyotype.
+    early_count: Token | None = None
+    after_suffix: bool = False
+
+    @property
+    def spelled(self) -> str:
+        return " ".join(self.text[self.start : self.end].split())
+
+    @property
+    def only_a_count(self) -> bool:
+        return not (self.modal_number or self.described)
+
+    @property
+    def described(self) -> bool:
+        return bool(self.sex or self.reference or self.events or self.incomplete)
+
+    def take(self, node: Tree | Token) -> None:
+        if self.start is None:
+            self.start = position_of(node)
+        if isinstance(node, Token):
+            self._token(node)
+            return
+        self._extend(node.meta.end_pos)
+        if node.data == "sex":
+            self._sex(node)
+        elif node.data == "reference":
+            self._reference(node)
+        else:
+            choice = next(node.find_data("choice"))
+            self.events += EventReader(self.text, self.notes).choice(choice)
+
+    def _extend(self, end: int | None) -> None:
+        self.end = end or self.end
+        if self.count:
+            self.early_count, self.count, self.metaphases = self.count, None, None
+
+    def _token(self, token: Token) -> None:
+        match token.type:
+            case "COUNT" | "SLIP_ROUND_COUNT":
+                self._count(token)
+                return
+            case "SUFFIX":
+                self.after_suffix = True
+                self.notes.append(_suffix_note(token))
+                return
+            case "MODAL" if not token.strip("?"):
+                self.uncounted = True
+            case "MODAL" | "NEXT_MODAL":
+                least, most = range_in(token)
+                if least < FEWEST_CHROMOSOMES:
+                    raise Unreadable(
+                        position_of(token),
+                        f"{least} is too few for the number of chromosomes, with which a clone"
+                        " begins. Check the number, and the / before it.",
+                    )
+                slack = ROUGH_COUNT if token[0] in "?~" or token[-1] == "?" else 0
+                self.modal_number = least - slack, most + slack
+            case "PLOIDY" | "SLIP_PLOIDY" | "LEVEL":
+                self.ploidy = range_in(token)[0]
+            case "INCOMPLETE":
+                self.incomplete = True
+            case "COMMA" | "SLIP_COMMA" | "SLIP_STRAY":
+                return
+        self._extend(token.end_pos)
+
+    def _count(self, token: Token) -> None:
+        if self.count and self.after_suffix:
+            return
+        if self.count:
+            raise Unreadable(position_of(token), "the clone has two counts. Keep one.")
+        last = self.events[-1].operations[-1] if self.events else None
+        if token[0] == "(" and last and last.bare and last.chromosomes and last.kind != "whole":
+            raise Unreadable(
+                position_of(token),
+                f"{token} could be a band or a count. Give a band its arm, or a count [ ].",
+            )
+        number = re.search(r"\d+", token)
+        self.count, self.metaphases = token, int(number[0]) if number else None
+        self.composite = bool(re.match(r"[\W\d]*cp", token, re.IGNORECASE))
+        if token[0] != "(" and not re.fullmatch(r"\[\s*(cp)?\s*\d+\s*\]", token, re.IGNORECASE):
+            reading = f"[{'cp' * self.composite}{self.metaphases}]" if number else "no count"
+            self.notes.append(f"{quoted(token)} is read as {reading}.")
+
+    def _sex(self, node: Tree) -> None:
+        letters, *marks = map(str, node.children)
+        if self.sex or self.events:
+            raise Unreadable(
+                position_of(node),
+                f"{quoted(letters)} stands among the events. Give it a sign, or put the sex"
+                " chromosomes right after the number of chromosomes.",
+            )
+        letters, either, _ = letters.lower().partition("or")
+        self.sex = SexChromosomes(
+            text=self.text[node.meta.start_pos : node.meta.end_pos],
+            position=position_of(node),
+            x=0 if either else letters.count("x"),
+            y=0 if either else letters.count("y"),
+            complete=not either and "?" not in letters,
+            constitutional=bool(marks) and "?" not in marks[0],
+        )
+        if marks and "?" in marks[0]:
+            self.notes.append(f"{self.sex.text} may be constitutional; it is read as acquired.")
+
+    def _reference(self, node: Tree) -> None:
+        word, *times = map(str, node.children)
+        least, most = range_in(times[0]) if times else (1, 1)
+        if self.reference or least != most or not least:
+            raise Unreadable(
+                position_of(node), "a clone has one parent. Write one idem, sl or sdl, or idemx2."
+            )
+        kind, number = re.split(r"\s*(\d*)$", word.lower(), maxsplit=1)[:2]
+        self.reference = Reference(
+            word.strip(), position_of(node), kind, int(number) if number else None, most
+        )
+
+    def finish(self, donor: bool, first: bool) -> WrittenClone:
+        start = self.start or 0
+        if self.early_count and not self.composite:
+            raise Unreadable(
+                position_of(self.early_count),
+                "events follow this count. Move it to the end of the clone, or begin the next"
+                " clone with / and its number of chromosomes.",
+            )
+        if self.early_count:
+            self.notes.append("The counts of single events in a composite clone are set aside.")
+        if not self.described and (first or not self.count):
+            raise Unreadable(start, f"a number alone is no clone. One looks like {EXAMPLE}.")
+        if not (self.modal_number or self.uncounted or self.ploidy):
+            if not (first or self.reference or self.sex):
+                raise Unreadable(
+                    start,
+                    "this could be a clone of its own or a subclone. Begin it with the number of"
+                    " chromosomes, and then the sex chromosomes or idem.",
+                )
+            if not (self.events or self.reference or self.count):
+                raise Unreadable(start, f"this is not a karyotype. One looks like {EXAMPLE}.")
+            self.notes.append(f"{quoted(self.spelled)} has no number of chromosomes.")
+        elif not (self.sex or self.reference):
+            self.notes.append(f"{quoted(self.spelled)} has no sex chromosomes or idem.")
+        if self.modal_number and re.match(r"[-~?\d\s]+(<.{2,6}>)?\s*[a-z]", self.spelled, re.I):
+            self.notes.append("A comma is taken to be missing after the number of chromosomes.")
+        return WrittenClone(
+            text=self.spelled,
+            position=start,
+            modal_number=self.modal_number,
+            ploidy=self.ploidy,
+            sex=self.sex,
+            reference=self.reference,
+            events=tuple(self.events),
+            incomplete=self.incomplete,
+            metaphases=self.metaphases,
+            composite=self.composite,
+            donor=donor,
+        )

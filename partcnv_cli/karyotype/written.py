@@ -1,0 +1,129 @@
+"""A karyotype as it is written: clones, their events, and the events' breakpoints."""
+
+from dataclasses import dataclass, field
+
+UNKNOWN = "?"  # in place of a chromosome
+
+Range = tuple[int, int]  # the least and the most, both included
+
+
+@dataclass(frozen=True)
+class Break:
+    """A breakpoint, somewhere from `start` to `end`. The centromere and the ends are points."""
+
+    start: int
+    end: int
+    name: str  # "q13.1", "q10", "qter", or the arm alone
+
+    @property
+    def arm(self) -> str:
+        return self.name[0]
+
+    @property
+    def centromeric(self) -> bool:
+        return self.name[1:] == "10"
+
+    @property
+    def arm_only(self) -> bool:
+        return len(self.name) == 1
+
+    @property
+    def order(self) -> float:
+        """Its place along the chromosome, with p10 just before the centromere and q10 after."""
+        nudge = (-0.5 if self.arm == "p" else 0.5) if self.centromeric else 0
+        return (self.start + self.end) / 2 + nudge
+
+    def overlaps(self, other: "Break") -> bool:
+        return self == other or (self.start < other.end and other.start < self.end)
+
+
+@dataclass(frozen=True)
+class Piece:
+    """A stretch of a chromosome, in the direction in which it lies in a derivative."""
+
+    chromosome: str
+    first: Break
+    last: Break
+
+    @property
+    def ends(self) -> tuple[Break, Break]:
+        forward = self.first.order <= self.last.order
+        return (self.first, self.last) if forward else (self.last, self.first)
+
+
+UNKNOWN_PIECE = Piece(UNKNOWN, Break(0, 0, "pter"), Break(0, 0, "qter"))
+
+
+@dataclass(frozen=True)
+class Operation:
+    """One symbol with its brackets: del(5)(q13q33).
+
+    Events without brackets have the kinds "whole" (+8), "arm" (+1q), "mar", "dmin" and "variant".
+    """
+
+    kind: str
+    chromosomes: tuple[str, ...] = ()
+    # For each chromosome; None for one that is not known. Empty when none are given.
+    breaks: tuple[tuple[Break | None, ...], ...] = ()
+    pieces: tuple[Piece, ...] = ()  # of the long form
+    doubtful: bool = field(default=False, compare=False)
+
+    @property
+    def bare(self) -> bool:
+        return not self.breaks and not self.pieces
+
+    @property
+    def name(self) -> tuple[str, tuple[str, ...]]:
+        return self.kind, self.chromosomes
+
+
+@dataclass(frozen=True)
+class Event:
+    text: str
+    position: int
+    sign: int  # 1, -1, or 0 for an abnormal chromosome in the place of a normal one
+    operations: tuple[Operation, ...]
+    copies: Range = (1, 1)
+    doubtful: bool = False
+    constitutional: bool = False
+    alternatives: tuple["Event", ...] = ()  # after "or"
+
+    @property
+    def head(self) -> Operation:
+        return self.operations[0]
+
+
+@dataclass(frozen=True)
+class SexChromosomes:
+    text: str
+    position: int
+    x: int
+    y: int
+    complete: bool  # False for "X?"
+    constitutional: bool
+
+
+@dataclass(frozen=True)
+class Reference:
+    """idem, sl or sdl."""
+
+    text: str
+    position: int
+    kind: str
+    number: int | None
+    times: int
+
+
+@dataclass(frozen=True)
+class WrittenClone:
+    text: str
+    position: int
+    modal_number: Range | None
+    ploidy: int | None
+    sex: SexChromosomes | None
+    reference: Reference | None
+    events: tuple[Event, ...]
+    incomplete: bool
+    metaphases: int | None
+    composite: bool
+    donor: bool
