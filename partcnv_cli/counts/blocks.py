@@ -33,6 +33,15 @@ def in_threads(
             yield future.result()
 
 
+def store(filling: np.ndarray, part: slice, values: np.ndarray) -> np.ndarray:
+    """Put the next values in an array, or in a wider successor that takes over what it holds."""
+    if values.itemsize > filling.itemsize:
+        narrow, filling = filling, np.empty(len(filling), dtype=values.dtype)
+        filling[: part.start] = narrow[: part.start]
+    filling[part] = values
+    return filling
+
+
 def row_blocks(counts: sparse.csr_array) -> list[slice]:
     starts = np.searchsorted(counts.indptr, np.arange(BLOCK_ENTRIES, counts.nnz, BLOCK_ENTRIES))
     return [slice(*pair) for pair in pairwise(sorted({0, *starts.tolist(), counts.shape[0]}))]

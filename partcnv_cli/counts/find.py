@@ -14,6 +14,8 @@ NAMES = re.compile(r"(.*)(barcodes|features|genes)(.*?)\.(?:tsv|txt|csv)(?:\.gz)
 BY_PRODUCT = re.compile(
     r"molecule_info|(peak|tf|probe)_bc_matrix|_posterior\.h5|UniqueAndMult|(^|/)(SJ|Velocyto)/"
 )
+# An .h5ad file beside one of these was made from it.
+STANDARD_NAME = re.compile(r"(^|/)(matrix\.mtx|(filtered|raw)_\w+_bc_matri\w+\.h5)")
 SKIPPED_FOLDER = re.compile(r"\..*|SC_.*_CS|analysis|__MACOSX")
 # RUN/outs/per_sample_outs/SAMPLE/count/sample_filtered_feature_bc_matrix is the deepest.
 MAX_DEPTH = 5
@@ -41,7 +43,8 @@ def _matrix_in(folder: Path) -> Path:
             "Give a Cell Ranger or STARsolo folder, or the count file itself."
         )
     found = [name for name in found if not BY_PRODUCT.search(name)] or found
-    found = [name for name in found if not name.endswith(".h5ad")] or found
+    if any(STANDARD_NAME.search(name) for name in found):
+        found = [name for name in found if not name.endswith(".h5ad")]
     found = [name for name in found if "per_sample_outs/" in name] or found
     # One matrix saved in two ways counts once, and HDF5 is the quicker to read.
     samples: dict[str, str] = {}
@@ -53,7 +56,9 @@ def _matrix_in(folder: Path) -> Path:
         if (filtered := re.sub(r"(?<![a-z])raw(?![a-z])", "filtered", key)) == key
         or filtered not in samples
     ]
-    found = sorted([name for name in found if "/" not in name and MTX.search(name)] or found)
+    if any("/" not in name and MTX.search(name) for name in found):
+        found = [name for name in found if "/" not in name]
+    found.sort()
     if len(found) > 1:
         listed = ", ".join(found[:3]) + (", ..." if len(found) > 3 else "")
         raise InputError(
@@ -100,11 +105,14 @@ def _companion(matrix: Path, kinds: tuple[str, ...]) -> Path:
     shared = [
         path
         for path, parts in lists
-        if _letters(stem).startswith(_letters(parts[1] + parts[3]))
+        if not (prefix := _letters(parts[1] + parts[3]))
+        or _letters(stem).startswith(f"{prefix}_")
         or ("genes" in kinds and parts[1].startswith("GSE"))
     ]
     if len(shared) == 1:
         return shared[0]
+    if any("peaks.bed" in path.name for path in siblings):
+        raise InputError(f"{matrix} counts ATAC peaks, not genes. Give a gene expression matrix.")
     prefix = stem.removesuffix("matrix") if stem.endswith("matrix") else ""
     names = " or ".join(f"{prefix}{kind}.tsv" for kind in kinds)
     raise InputError(f"{matrix} has no {names} beside it. Put it there, gzipped or not.")

@@ -9,7 +9,7 @@ import h5py
 import numpy as np
 from scipy import sparse
 
-from partcnv_cli.counts.blocks import BLOCK_ENTRIES, in_threads
+from partcnv_cli.counts.blocks import BLOCK_ENTRIES, in_threads, store
 from partcnv_cli.counts.checks import as_counts, check_size, sizes_disagree
 from partcnv_cli.errors import InputError
 from partcnv_cli.files import damaged
@@ -74,12 +74,7 @@ def read_sparse(
         columns[part] = values
     counts = np.empty(data.size, dtype=np.uint8)
     for part, values in _slabs(data, threads):
-        values = as_counts(values, place)
-        if values.itemsize > counts.itemsize:
-            narrow, counts = counts, np.empty(data.size, dtype=values.dtype)
-            counts[: part.start] = narrow[: part.start]
-            del narrow
-        counts[part] = values
+        counts = store(counts, part, as_counts(values, place))
     return sparse.csr_array((counts, columns, indptr.astype(np.int32)), shape=shape)
 
 

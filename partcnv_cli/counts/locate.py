@@ -24,6 +24,7 @@ HOUSEKEEPING = (
 # Ensembl's mouse IDs, the capitalisation of mouse symbols, and RIKEN clones in any case.
 MOUSE = re.compile(r"ENSMUSG\d|^(mm10|mm39|GRCm3\d)[-_]|^[A-Z][a-z]{2}[a-z\d]*$")
 RIKEN = re.compile(r"\d{2}RIK$", re.IGNORECASE)
+FOREIGN_ID = re.compile(r"ENS[A-Z]{3,4}G\d{11}")
 # Spike-ins, and the tallies of unassigned reads that HTSeq and STAR list among the genes.
 NOT_GENE = re.compile(
     r"ERCC[-.]\d{5}|N_(unmapped|multimapping|noFeature|ambiguous)"
@@ -91,7 +92,9 @@ def _check_genes(matrix: CountMatrix, shipped_rows: np.ndarray, found: np.ndarra
     mouse_like = step * sum(any(map(MOUSE.search, names)) for names in strangers)
     riken = step * sum(bool(RIKEN.search(symbol)) for _, symbol in strangers)
     # Mouse symbols in capitals mostly match their human orthologues, at the wrong places.
-    if mouse_like > max(matched, features / 3) or (riken > 100 and riken > mouse_like):
+    capitalised = riken > max(100, mouse_like)
+    foreign_ids = np.mean([bool(FOREIGN_ID.match(name)) for name in matrix.gene_ids[::20]]) > 0.9
+    if mouse_like > max(matched, features / 3) or capitalised or foreign_ids:
         raise InputError(
             "the genes are those of a mouse, or of another species that is not human. "
             "Karyotypes and gene positions are human; give a human sample."

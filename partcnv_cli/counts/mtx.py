@@ -1,15 +1,18 @@
 """Matrix Market files with their lists of features and barcodes."""
 
+import gzip
 import io
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import islice, product, zip_longest
 from pathlib import Path
 from typing import BinaryIO
 
 import numpy as np
 from scipy import sparse
 
+from partcnv_cli.counts.blocks import store
 from partcnv_cli.counts.checks import as_counts, check_size, sizes_disagree
 from partcnv_cli.counts.features import GENE_TYPES, OTHER_TYPES, Features, assemble
 from partcnv_cli.counts.matrix import CountMatrix
@@ -18,12 +21,15 @@ from partcnv_cli.files import damaged, open_bytes, open_text
 from partcnv_cli.spreadsheet import column_key, read_rows
 
 # Text parsed at a time. In one piece, the parser's 16 bytes an entry would dwarf the matrix.
-BLOCK_BYTES = 1 << 24
+BLOCK_BYTES = 1 << 23
+MAX_GZIP_RATIO = 1_032  # the most that the deflate format can shrink anything
 BANNER = re.compile(rb"%%MatrixMarket\s+matrix\s+coordinate\s+(\S+)\s+general", re.IGNORECASE)
 # What R and pandas put above a list.
 HEADING = re.compile(
-    r"x|v1|0|index|(cell_?)?(barcode|id|name)s?|cells?|(gene|feature|ensembl)s?(_?\w+)?|symbols?"
+    r"x|v1|0|index|(cell_?)?(barcode|id|name)s?|cells?|(gene|feature|ensembl)s?(_?\w+)?|symbols?|"
 )
+# A multiome run's features have six.
+MAX_LIST_COLUMNS = 10
 
 
 @dataclass(frozen=True)
@@ -37,20 +43,22 @@ def read_mtx(path: Path, features_path: Path, barcodes_path: Path, threads: int)
     with open_bytes(path) as file:
         header = _read_header(path, file)
         sizes = (header.rows, header.columns)
-        feature_columns = _read_list(features_path, sizes)
-        barcodes = _barcodes(_read_list(barcodes_path, sizes))
-        features = _features(feature_columns)
-        shape = (len(barcodes), len(features.ids))
-        if shape not in (sizes, sizes[::-1]):
+        readings = list(product(_readings(features_path), _readings(barcodes_path)))
+        for feature_columns, barcode_columns in readings:
+            listed = (len(feature_columns[0]), len(barcode_columns[0]))
+            # kallisto and exports from AnnData have the cells in rows.
+            if listed in (sizes, sizes[::-1]):
+                break
+        else:
             raise sizes_disagree(
                 path,
                 f"it is {header.rows:,} by {header.columns:,}, but {features_path.name} lists "
-                f"{shape[1]:,} features and {barcodes_path.name} {shape[0]:,} barcodes",
+                f"{listed[0]:,} features and {barcodes_path.name} {listed[1]:,} barcodes",
             )
-        check_size(path, barcodes=shape[0], features=shape[1])
-        # kallisto and exports from AnnData have the cells in rows.
-        counts = _read_entries(path, file, header, shape[::-1] != sizes, threads)
-    return assemble(path, counts, barcodes, features, threads)
+        check_size(path, features=listed[0], barcodes=listed[1])
+        counts = _read_entries(path, file, header, listed != sizes, threads)
+    barcodes = _without_row_numbers(barcode_columns)[0]
+    return assemble(path, counts, barcodes, _features(feature_columns), threads)
 
 
 def _read_header(path: Path, file: BinaryIO) -> Header:
@@ -67,26 +75,30 @@ def _read_header(path: Path, file: BinaryIO) -> Header:
     header = Header(*map(int, line.split()))
     sizes = (header.rows, header.columns)
     check_size(path, barcodes=max(sizes), features=min(sizes), entries=header.entries)
+    packed = isinstance(file, gzip.GzipFile)
+    if header.entries * len("1 1 1") > path.stat().st_size * (MAX_GZIP_RATIO if packed else 1):
+        raise damaged(path, f"it is too short for the {header.entries:,} entries it claims")
     return header
 
 
-def _read_list(path: Path, sizes: tuple[int, int]) -> list[np.ndarray]:
-    """The columns of a list of features or barcodes, without any header."""
+def _readings(path: Path) -> list[list[np.ndarray]]:
+    """The columns of a list, and again without their first row if that may be a header."""
     with open_text(path) as file:
         lines = file.read().rstrip("\n").split("\n")
-    if re.search(r'[,"]', lines[0]) and not re.match(r'[^"]*\t[^"]*$', lines[0]):
-        rows = [row.cells for row in read_rows(path)]
+    if '"' in lines[0] or ("," in lines[0] and "\t" not in lines[0]):
+        columns = _columns([row.cells for row in read_rows(path)])
     elif "\t" in lines[0] or "\t" in lines[-1]:
-        rows = [line.split("\t") for line in lines]
+        columns = _columns([line.split("\t") for line in lines])
     else:
-        headed = len(lines) - 1 in sizes and HEADING.fullmatch(column_key(lines[0]))
-        return [np.array([line.strip() for line in lines[1 if headed else 0 :]], dtype=object)]
-    if len(rows) - 1 in sizes and any(HEADING.fullmatch(column_key(cell)) for cell in rows[0]):
-        del rows[0]
-    return [
-        np.array([row[n].strip() if n < len(row) else "" for row in rows], dtype=object)
-        for n in range(max(map(len, rows[:100]), default=1))
-    ]
+        columns = [np.fromiter(map(str.strip, lines), dtype=object, count=len(lines))]
+    if HEADING.fullmatch(column_key(columns[0][0])):
+        return [columns, [column[1:] for column in columns]]
+    return [columns]
+
+
+def _columns(rows: list[list[str]]) -> list[np.ndarray]:
+    columns = islice(zip_longest(*rows, fillvalue=""), MAX_LIST_COLUMNS)
+    return [np.fromiter(map(str.strip, column), dtype=object) for column in columns]
 
 
 def _without_row_numbers(columns: list[np.ndarray]) -> list[np.ndarray]:
@@ -94,71 +106,77 @@ def _without_row_numbers(columns: list[np.ndarray]) -> list[np.ndarray]:
     return columns[1:] if numbered else columns
 
 
-def _barcodes(columns: list[np.ndarray]) -> np.ndarray:
-    return _without_row_numbers(columns)[0]
-
-
 def _features(columns: list[np.ndarray]) -> Features:
     """An ID, a symbol or both, then perhaps the feature type and a place in the genome."""
     columns = _without_row_numbers(columns)
     for number, column in enumerate(columns[1:], start=1):
-        if {value.casefold() for value in set(column)} & (GENE_TYPES | OTHER_TYPES):
+        if {value.casefold() for value in set(column[::20])} & (GENE_TYPES | OTHER_TYPES):
             return Features(columns[0], columns[min(1, number - 1)], types=column)
-    if len(columns) == 3 and all(start.isdigit() for start in columns[1]):  # peaks.bed
-        return Features(*[columns[0] + ":" + columns[1] + "-" + columns[2]] * 2)
     return Features(columns[0], columns[min(1, len(columns) - 1)])
 
 
 def _read_entries(
     path: Path, file: BinaryIO, header: Header, cells_in_rows: bool, threads: int
 ) -> sparse.csr_array:
-    cells, genes, counts = [], [], []
-    held = 0
-    for text in _blocks(file):
-        block = _parse(path, text, header, threads)
-        cells.append(block.row if cells_in_rows else block.col)
-        genes.append(block.col if cells_in_rows else block.row)
-        counts.append(as_counts(block.data, path))
-        if (held := held + block.nnz) > header.entries:
+    shape = (header.rows, header.columns) if cells_in_rows else (header.columns, header.rows)
+    genes, counts = np.empty(header.entries, np.int32), np.empty(header.entries, np.uint8)
+    # While the entries come cell by cell, as they usually do, counting them is enough.
+    per_cell, cells = np.zeros(shape[0], np.int32), None
+    held = last_cell = 0
+    for block in _blocks(path, file, header, threads):
+        part = slice(held, held := held + block.nnz)
+        if held > header.entries:
             raise sizes_disagree(path, f"it has more than the {header.entries:,} entries it claims")
+        cell, genes[part] = block.coords if cells_in_rows else block.coords[::-1]
+        counts = store(counts, part, as_counts(block.data, path))
+        if cells is None and (np.diff(cell, prepend=np.int32(last_cell)) < 0).any():
+            cells = np.empty(header.entries, np.int32)
+            cells[: part.start] = np.repeat(np.arange(shape[0], dtype=np.int32), per_cell)
+        if cells is not None:
+            cells[part] = cell
+        elif block.nnz:
+            last_cell = cell[-1]
+            span = np.arange(cell[0], last_cell + 2, dtype=cell.dtype)
+            per_cell[span[:-1]] += np.diff(np.searchsorted(cell, span))
     if held < header.entries:
         raise damaged(path, f"it has {held:,} of the {header.entries:,} entries it claims")
-    shape = (header.rows, header.columns) if cells_in_rows else (header.columns, header.rows)
-    if not held:
-        return sparse.csr_array(shape, dtype=np.uint8)
-
-    cell, gene, count = _joined(cells), _joined(genes), _joined(counts)
-    if (cell[1:] < cell[:-1]).any():
+    if cells is not None:
         # Wide, because the conversion adds up repeated entries.
-        return sparse.csr_array((count.astype(np.uint32), (cell, gene)), shape=shape)
-    indptr = np.searchsorted(cell, np.arange(shape[0] + 1, dtype=cell.dtype)).astype(np.int32)
-    return sparse.csr_array((count, gene, indptr), shape=shape)
+        return sparse.csr_array((counts.astype(np.uint32), (cells, genes)), shape=shape)
+    indptr = np.concatenate([[0], per_cell.cumsum()], dtype=np.int32)
+    return sparse.csr_array((counts, genes, indptr), shape=shape)
 
 
-def _joined(parts: list[np.ndarray]) -> np.ndarray:
-    """The parts in one array. The list is emptied, to free them."""
-    whole = np.concatenate(parts)
-    parts.clear()
-    return whole
+def _blocks(path: Path, file: BinaryIO, header: Header, threads: int) -> Iterator[sparse.coo_array]:
+    from scipy.io import mmread
+    from threadpoolctl import threadpool_limits
+
+    # The parser takes every core of the node, and can be limited only once it has been loaded.
+    mmread(io.BytesIO(b"%%MatrixMarket matrix coordinate integer general\n1 1 0\n"))
+    with threadpool_limits(threads, user_api="scipy"):
+        while text := file.read(BLOCK_BYTES):
+            yield _parse(path, text + file.readline(BLOCK_BYTES), header)
 
 
-def _blocks(file: BinaryIO) -> Iterator[bytes]:
-    while text := file.read(BLOCK_BYTES):
-        yield text + file.readline(BLOCK_BYTES)
+def _parse(path: Path, text: bytes, header: Header) -> sparse.coo_array:
+    """Whole lines of entries, given to scipy as a small file of their own.
 
-
-def _parse(path: Path, text: bytes, header: Header, threads: int) -> sparse.coo_array:
-    """Whole lines of entries, given to scipy as a small file of their own."""
+    Its parser skips whatever follows an entry's third number, so that is checked here. Told to
+    expect integers it reads 1.5 and 1e+05 as 1, so the text decides the type, and not the banner.
+    """
     from scipy.io import mmread
 
-    if b"\0" in text:
-        raise damaged(path, "it holds zero bytes")
-    # Whatever the banner says: told to expect integers, the parser reads 1.5 and 1e+05 as 1.
-    field = "real" if any(mark in text for mark in (b".", b"e", b"E")) else "integer"
-    ends = np.flatnonzero(np.frombuffer(text, dtype=np.uint8) == ord("\n"))
-    lines = np.count_nonzero(np.diff(ends, prepend=-1, append=len(text)) > len("\r\n"))
-    top = f"%%MatrixMarket matrix coordinate {field} general\n"
-    top += f"{header.rows} {header.columns} {lines}\n"
+    characters = np.frombuffer(text, dtype=np.uint8)
+    digit = characters >= ord("0")
+    blank = characters <= ord(" ")
+    plain = characters.max() <= ord("9") and (digit | blank).all()
+    if b"\0" in text or not (plain or not text.translate(None, b"0123456789.eE+- \t\r\n")):
+        raise damaged(path, "an entry is not a number")
+    entries, spare = divmod(np.count_nonzero(blank[:-1] > blank[1:]) + (not blank[0]), 3)
+    if spare:
+        raise damaged(path, "an entry is not three numbers")
+    top = f"%%MatrixMarket matrix coordinate {'integer' if plain else 'real'} general\n"
+    top += f"{header.rows} {header.columns} {entries}\n"
     try:
         return mmread(io.BytesIO(b"".join((top.encode(), text, b"\n"))))
     except (ValueError, OverflowError) as error:

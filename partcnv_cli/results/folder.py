@@ -39,7 +39,7 @@ def result_folder(out: Path, *, force: bool = False, inputs: Iterable[Path] = ()
     """Claim `out`, yield an empty folder to write in, and publish its files on success.
 
     With `force`, the earlier run's files go, along with those added to it. The run is refused if
-    one of them is among its `inputs`, or if `out` itself is.
+    one of them is among its `inputs`, or in a folder of them that is `out` or lies inside it.
     """
     with _workspace(out) as staging:
         earlier = _read_ledger(out)
@@ -47,9 +47,9 @@ def result_folder(out: Path, *, force: bool = False, inputs: Iterable[Path] = ()
             raise InputError(
                 f"{out} already holds results. Replace them with --force, or change --out."
             )
-        doomed = {(out / name).resolve() for name in earlier.files}
-        for path in inputs:
-            if doomed and path.resolve() in {*doomed, out.resolve()}:
+        doomed = [(out / name).resolve() for name in earlier.files]
+        for path in map(Path.resolve, inputs):
+            if path.is_relative_to(out.resolve()) and any(d.is_relative_to(path) for d in doomed):
                 raise InputError(
                     f"replacing the results in {out} would remove the input {path}. "
                     "Choose another --out."
