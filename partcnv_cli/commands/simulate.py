@@ -114,6 +114,10 @@ def simulate(
             for clone, text in _by_clone(confine, "--confine")
         },
     )
+    if chosen.noise > abs(chosen.ratio - 1) + 1e-9:
+        raise typer.BadParameter(
+            f"noise of {chosen.noise:g} takes a ratio of {chosen.ratio:g} past 1. Lower --noise."
+        )
     from partcnv_cli.simulation.run import Background, run_simulation
 
     text = arguments.karyotype_text(karyotype, karyotype_file, (), (), ()) or ""

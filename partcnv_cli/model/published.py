@@ -1,12 +1,12 @@
 """partCNV and partCNVH as published: one Poisson mixture for each aberration."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import sparse
 
 from partcnv_cli.genome.region import Region
-from partcnv_cli.hypothesis import Aberration, Hypothesis
+from partcnv_cli.hypothesis import AberrantClone, Aberration, Hypothesis
 from partcnv_cli.model.fit import AberrationFit, Fit
 from partcnv_cli.model.hmm import MIN_VARIANCE, GaussianHmm, baum_welch
 from partcnv_cli.model.poisson_mixture import fit_mixture, run_em, share_interval
@@ -37,7 +37,10 @@ class _Step:
 
 def fit_published(sample: Sample, hypothesis: Hypothesis, *, refine: bool) -> Fit:
     """partCNV, or with `refine` partCNVH. An aberration is fitted given those that overlap it."""
-    regions = {each.id: _region_counts(sample, each.region) for each in hypothesis.aberrations}
+    if _has_rivals(hypothesis):
+        fit = fit_published(sample, _one_clone_each(hypothesis), refine=refine)
+        return replace(fit, clones=np.column_stack([fit.clones[:, 0], 1 - fit.clones[:, 0]]))
+    regions = {each.id: region_counts(sample, each.region) for each in hypothesis.aberrations}
     waiting = [each for each in hypothesis.aberrations if len(regions[each.id][0])]
     fits: dict[str, AberrationFit] = {}
     while waiting:
@@ -132,7 +135,7 @@ def clone_probabilities(hypothesis: Hypothesis, known: dict[str, np.ndarray]) ->
     return np.column_stack([1 - aberrant, aberrant[:, None] * shares])
 
 
-def _region_counts(sample: Sample, region: Region) -> tuple[np.ndarray, sparse.csr_array]:
+def region_counts(sample: Sample, region: Region) -> tuple[np.ndarray, sparse.csr_array]:
     """The region's usable genes, and their counts scaled to the median depth and rounded."""
     genes = np.flatnonzero(sample.genes.inside(region))
     columns = sample.genes.column[genes]
@@ -147,6 +150,22 @@ def _region_counts(sample: Sample, region: Region) -> tuple[np.ndarray, sparse.c
 
 def _overlap(one: Aberration, other: Aberration) -> bool:
     return one is not other and one.region.overlaps(other.region)
+
+
+def _has_rivals(hypothesis: Hypothesis) -> bool:
+    """Whether regions that were given without clones overlap, and so lie in different cells."""
+    changes = hypothesis.aberrations
+    composite = [clone.composite for clone in hypothesis.clones] == [True]
+    return composite and any(_overlap(one, other) for one in changes for other in changes)
+
+
+def _one_clone_each(hypothesis: Hypothesis) -> Hypothesis:
+    steps = hypothesis.clones[0].steps
+    clones = (
+        AberrantClone(each.id, each.iscn, each.metaphase_fraction, {each.id: steps[each.id]})
+        for each in hypothesis.aberrations
+    )
+    return replace(hypothesis, clones=tuple(clones))
 
 
 def _unshared(genes: Genes, aberration: Aberration, others: list[Aberration]) -> np.ndarray:

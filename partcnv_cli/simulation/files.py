@@ -30,7 +30,7 @@ def write_simulation(
     """Write the three files, and return the summary."""
     truth = simulation.truth
     write_matrix(simulation.matrix, folder / MATRIX_FILE)
-    write_table({name: truth[name].to_numpy() for name in truth}, folder / "truth.tsv")
+    write_table({name: truth[name].to_numpy() for name in truth.columns}, folder / "truth.tsv")
     gene_means = simulation.matrix.counts.sum(axis=0, dtype=float) / len(truth)
     genes = simulation.genes
     aberrations: list[dict[str, Any]] = [

@@ -1,0 +1,154 @@
+"""The tables and the plot of docs/simulations.md."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+import pandas as pd
+from designs import FIGURE_6, NOISES, RATIOS, SIZES, Setting
+from designs import GRID as SETTINGS
+from methods import CEILING, CLUSTERING, METHODS, OURS
+from scores import GRID, REAL
+
+OPENING = "<!-- From here on, benchmarks/reproduce/run.py writes the page. -->\n"
+CLOSING = "<!-- End of what benchmarks/reproduce/run.py writes. -->\n"
+PLOT = "simulations.png"
+# Okabe and Ito's colours, which stay apart under colour blindness.
+COLOURS = ("#D55E00", "#0072B2", "#56B4E9", "#999999", "#000000", "#009E73", "#CC79A7")
+# (cells, ratio, noise) -> the accuracy that the article's text states.
+STATED = {
+    (3_000, 0.6, 0.2): "Louvain and Leiden about 0.90",
+    (3_000, 0.6, 0.3): "partCNVH 0.9; Leiden about 0.75",
+    (3_000, 1.5, 0.3): "partCNV(H) about 0.95; Leiden 0.74",
+    (3_000, 1.4, 0.3): "partCNV(H) about 0.9; the others 0.5 to 0.6",
+    (1_300, 0.6, 0.2): "Louvain and Leiden about 0.8",
+}
+
+
+def write_up(scores: pd.DataFrame, page: Path) -> None:
+    before, rest = page.read_text("utf-8").split(OPENING)
+    grid, real = (scores[scores["part"] == part] for part in (GRID, REAL))
+    sections = [compare_default(scores)[0]]
+    if not grid.empty:
+        _plot(grid, page.with_name(PLOT))
+        sections += [
+            f"![Mean accuracy of each method, by cells, ratio and noise]({PLOT})",
+            "### Losses and gains (Figures 2 and 4, and their 1,300-cell variants)",
+            _accuracy_table(grid),
+            "### A wrong prior (Figure 5)",
+            "Accuracy with the true share of carriers as the prior, then with 0.5.",
+            _prior_table(grid),
+        ]
+    if not real.empty:
+        sections += ["### Against genome-wide inference (Figure 6)", _figure_6_table(real)]
+    text = "\n" + "\n\n".join(sections) + "\n\n"
+    page.write_text(before + OPENING + text + CLOSING + rest.split(CLOSING)[1], "utf-8")
+
+
+def compare_default(scores: pd.DataFrame) -> tuple[str, bool]:
+    """The default method against partCNVH, on the data sets that both have called."""
+    index = ["setting", "replicate"]
+    wide = scores[scores["prior"] == "true"].pivot(index=index, columns="method", values="accuracy")
+    pairs = wide.reindex(columns=["adjusted", "partcnvh"]).dropna()
+    if pairs.empty:
+        return "The default method and partCNVH have not both been run.", True
+    default, published = pairs.mean()
+    leads = (pairs["adjusted"] - pairs["partcnvh"]).groupby("setting").mean()
+    sentence = (
+        f"On the {len(pairs):,} data sets that both called, the default method's mean accuracy is"
+        f" {default:.3f} and partCNVH's {published:.3f}. The default is at least as accurate in"
+        f" {(leads >= 0).sum()} of {len(leads)} designs; its lead runs from {leads.min():+.3f} to"
+        f" {leads.max():+.3f}."
+    )
+    return sentence, bool(default >= published)
+
+
+def _accuracy_table(grid: pd.DataFrame) -> str:
+    methods = _present(grid, CEILING | OURS | CLUSTERING)
+    means = _means(grid)
+    rows = [
+        [
+            *_describe(each),
+            *(f"{means[method, 'true', each.name]:.3f}" for method in methods),
+            STATED.get((each.cells, each.ratio, each.noise), ""),
+        ]
+        for each in SETTINGS
+    ]
+    rows.append(["Replicates", "", "", *(_replicates(grid, method) for method in methods), "100"])
+    return _markdown(["Cells", "Ratio", "Noise", *map(METHODS.get, methods), "The article"], rows)
+
+
+def _prior_table(grid: pd.DataFrame) -> str:
+    methods = _present(grid, OURS)
+    means = _means(grid)
+    rows = [
+        [
+            *_describe(each),
+            *(
+                f"{means[method, 'true', each.name]:.3f}, {means[method, 'wrong', each.name]:.3f}"
+                for method in methods
+            ),
+        ]
+        for each in SETTINGS
+    ]
+    return _markdown(["Cells", "Ratio", "Noise", *map(METHODS.get, methods)], rows)
+
+
+def _figure_6_table(real: pd.DataFrame) -> str:
+    rows = []
+    for method in _present(real, METHODS):
+        accuracy = real.loc[(real["method"] == method) & (real["setting"] == FIGURE_6.name)]
+        low, mean, high = accuracy["accuracy"].agg(["min", "mean", "max"])
+        spread = f"{low:.3f} to {high:.3f}"
+        rows.append([METHODS[method], f"{mean:.3f}", spread, _replicates(real, method)])
+    return _markdown(["Method", "Mean accuracy", "Range", "Replicates"], rows)
+
+
+def _plot(grid: pd.DataFrame, path: Path) -> None:
+    from matplotlib.figure import Figure
+
+    figure = Figure(figsize=(10, 5.5), layout="constrained")
+    panels = figure.subplots(len(SIZES), len(RATIOS), sharex=True, sharey=True)
+    means = _means(grid)
+    colours = dict(zip(OURS | CLUSTERING, COLOURS, strict=True))
+    for row, (cells, carriers) in zip(panels, SIZES.items(), strict=True):
+        row[0].set_ylabel("Mean accuracy")
+        for panel, ratio in zip(row, RATIOS, strict=True):
+            names = [Setting(cells, carriers, ratio, noise).name for noise in NOISES]
+            for method in _present(grid, colours):
+                panel.plot(
+                    NOISES,
+                    [means[method, "true", name] for name in names],
+                    "o-" if method in OURS else ".--",
+                    color=colours[method],
+                    label=METHODS[method],
+                    markersize=4,
+                    zorder=3 if method == "adjusted" else 2,
+                )
+            panel.axhline(1 - carriers / cells, color="grey", linestyle=":", label="all normal")
+            panel.set_title(f"{cells:,} cells, ratio {ratio}", fontsize=10)
+            panel.set_xticks(NOISES)
+            panel.spines[["top", "right"]].set_visible(False)
+    for panel in panels[-1]:
+        panel.set_xlabel("Noise")
+    figure.legend(*panel.get_legend_handles_labels(), loc="outside upper center", ncols=8)
+    figure.savefig(path, dpi=110, metadata={"Software": None})
+
+
+def _means(scores: pd.DataFrame) -> pd.Series:
+    return scores.groupby(["method", "prior", "setting"])["accuracy"].mean()
+
+
+def _present(scores: pd.DataFrame, methods: Iterable[str]) -> list[str]:
+    return [method for method in methods if (scores["method"] == method).any()]
+
+
+def _replicates(scores: pd.DataFrame, method: str) -> str:
+    return str(scores.loc[scores["method"] == method, "replicate"].nunique())
+
+
+def _describe(setting: Setting) -> list[str]:
+    return [f"{setting.cells:,}", str(setting.ratio), str(setting.noise)]
+
+
+def _markdown(header: list, rows: list[list[str]]) -> str:
+    return "\n".join(f"| {' | '.join(row)} |" for row in [header, ["---"] * len(header), *rows])
