@@ -19,6 +19,7 @@ from partcnv_cli.model.methods import fit_sample
 from partcnv_cli.options import CallOptions, Normalization
 from partcnv_cli.results import summary, tables
 from partcnv_cli.results.folder import result_folder
+from partcnv_cli.results.report_data import write_report_data
 
 
 def read_hypothesis(options: CallOptions) -> Hypothesis:
@@ -63,6 +64,8 @@ def run_call(
         if cell_types is not None:
             shares = tables.cell_type_table(cell_types[sample.rows], hypothesis, fit)
             tables.write_table(shares, staging / "cell_types.tsv")
+        types = None if cell_types is None else cell_types[sample.rows]
+        write_report_data(hypothesis, fit, called, types, staging)
         content = {
             **summary.describe_run(
                 options, checksum(options.counts), prepared, Normalization.DEPTH

@@ -1,0 +1,61 @@
+"""The cohort as a table in MultiQC's format for custom content."""
+
+from collections.abc import Sequence
+from html import escape
+from typing import Any
+
+# Okabe and Ito's colours, lightened to stand behind text.
+VERDICT_COLOURS = {
+    "detected": "#a8d8f3",
+    "not_detected": "#e4e4e4",
+    "inconclusive": "#f8f2a5",
+    "failed": "#efbf99",
+    "not_run": "#efbf99",
+}
+PERCENT = {"min": 0, "max": 100, "suffix": "%", "format": "{:,.1f}", "scale": "Blues"}
+TEXT = {"scale": False}
+HEADERS: dict[str, dict[str, Any]] = {
+    "patient": {"title": "Patient", **TEXT},
+    "timepoint": {"title": "Timepoint", **TEXT},
+    "verdict": {"title": "Verdict", "bgcols": VERDICT_COLOURS, **TEXT},
+    "fraction": {"title": "Cells", "description": "Share of cells that carry it", **PERCENT},
+    "fraction_low": {"title": "Low", "description": "Low end of the 95% interval", **PERCENT},
+    "fraction_high": {"title": "High", "description": "High end of the 95% interval", **PERCENT},
+    "metaphase_fraction": {"title": "Metaphases", "description": "Share of metaphases", **PERCENT},
+    "cells": {"title": "Passed QC", "description": "Cells that passed QC", "format": "{:,.0f}"},
+    "median_counts": {"title": "Counts", "description": "Median of a cell", "format": "{:,.0f}"},
+    "reason": {"title": "Reason", "hidden": True, **TEXT},
+    "warnings": {"title": "Warnings", **TEXT},
+}
+
+
+def multiqc_table(lines: Sequence[dict[str, Any]]) -> dict[str, Any]:
+    """From the lines of `cohort.tsv`."""
+    return {
+        "id": "partcnv",
+        "section_name": "partcnv",
+        "description": "Which of each karyotype's gains and losses the single cells show. "
+        "A research tool, not validated for diagnosis.",
+        "plot_type": "table",
+        "pconfig": {
+            "id": "partcnv_table",
+            "title": "partcnv",
+            "col1_header": "Sample and aberration",
+            "no_violin": True,
+        },
+        "headers": HEADERS,
+        "data": {
+            _value("row", ": ".join(filter(None, (line["sample"], line.get("aberration"))))): {
+                name: _value(name, line[name])
+                for name in HEADERS
+                if line.get(name) not in (None, "")
+            }
+            for line in lines
+        },
+    }
+
+
+def _value(name: str, value: str | float) -> str | float:
+    if isinstance(value, str):
+        return escape(value)  # MultiQC puts a table's text in its page as it is.
+    return round(100 * value, 2) if "fraction" in name else value

@@ -1,0 +1,116 @@
+"""What the report draws and the other tables do not hold, in a size that no sample outgrows."""
+
+from pathlib import Path
+
+import numpy as np
+
+from partcnv_cli.hypothesis import Hypothesis
+from partcnv_cli.model.fit import DecoyTest, Fit, Landscape
+from partcnv_cli.results.tables import Table, write_table
+from partcnv_cli.spreadsheet import safe_text
+
+EVIDENCE, HEAT_MAP, CELL_STATE = (
+    f"report_data/{name}.tsv" for name in ("evidence", "heat_map", "cell_state")
+)
+# Steps of observed over expected counts. The last takes in all that is higher.
+RATIO_STEP, RATIO_STEPS = 0.05, 50
+# One cell's few counts in a bin are mostly noise, so a row of the heat map pools like cells.
+HEAT_MAP_ROWS, MIN_POOL = 90, 5
+# So that a rare clone is more than a line.
+MIN_GROUP_ROWS = 6
+MAPPED_CELLS, MAPPED_COMPONENTS = 2_000, 12
+
+
+def write_report_data(
+    hypothesis: Hypothesis, fit: Fit, called: Table, cell_types: np.ndarray | None, folder: Path
+) -> None:
+    """`called` and `cell_types` are of the passing cells. Only the default method has such data."""
+    landscape = fit.landscape
+    if landscape is None:
+        return
+    groups = np.where(called["call"] == "uncertain", "uncertain", called["clone"])[landscape.cells]
+    groups = np.array([group or "not_called" for group in groups])
+    tables = {
+        HEAT_MAP: _heat_map(landscape, groups),
+        CELL_STATE: _cell_state(landscape, groups, cell_types),
+    }
+    histograms = [
+        _histogram(sought.id, found.test, found.probability[landscape.cells])
+        for sought, found in zip(hypothesis.aberrations, fit.aberrations, strict=True)
+        if found.test is not None
+    ]
+    if histograms:
+        tables[EVIDENCE] = {
+            name: np.concatenate([each[name] for each in histograms]) for name in histograms[0]
+        }
+    (folder / HEAT_MAP).parent.mkdir()
+    for name, table in tables.items():
+        write_table(table, folder / name)
+
+
+def _histogram(aberration: str, test: DecoyTest, probability: np.ndarray) -> Table:
+    """Shares of the tested cells in each step of the ratio."""
+
+    def shares(ratios: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
+        known = np.isfinite(ratios)
+        steps = np.clip(ratios[known] / RATIO_STEP, 0, RATIO_STEPS - 1).astype(int)
+        counts = np.bincount(steps, None if weights is None else weights[known], RATIO_STEPS)
+        return counts / max(known.sum(), 1)
+
+    decoys = np.array([shares(row) for row in test.decoy_ratios] or [[np.nan] * RATIO_STEPS])
+    return {
+        "aberration": np.full(RATIO_STEPS, aberration),
+        "ratio": RATIO_STEP * np.arange(RATIO_STEPS),
+        "cells": shares(test.ratios),
+        "carriers": shares(test.ratios, np.nan_to_num(probability)),
+        "decoy_low": decoys.min(axis=0),
+        "decoy_mean": decoys.mean(axis=0),
+        "decoy_high": decoys.max(axis=0),
+    }
+
+
+def _heat_map(landscape: Landscape, groups: np.ndarray) -> Table:
+    """A row for each pool of cells, and a column for each bin."""
+    pools, labels = [], []
+    for group in np.unique(groups):
+        cells = np.flatnonzero(groups == group)
+        rows = max(MIN_GROUP_ROWS, round(HEAT_MAP_ROWS * len(cells) / len(groups)))
+        some = _like_cells(landscape.state, cells, max(1, min(rows, len(cells) // MIN_POOL)))
+        pools += some
+        labels += [group] * len(some)
+    sizes = np.array([len(pool) for pool in pools])
+    order, firsts = np.concatenate(pools), np.cumsum(sizes) - sizes
+    observed, expected = (
+        np.add.reduceat(counts[:, order], firsts, axis=1)
+        for counts in (landscape.observed, landscape.expected)
+    )
+    # A pool that should have had less than one count says nothing.
+    ratios = observed / np.where(expected >= 1, expected, np.nan)
+    names = (f"{each.chromosome}:{each.start}-{each.end}" for each in landscape.bins)
+    return {"group": np.array(labels), "cells": sizes, **dict(zip(names, ratios, strict=True))}
+
+
+def _like_cells(state: np.ndarray, cells: np.ndarray, pools: int) -> list[np.ndarray]:
+    """Pools of one size, by halving along the component that varies most.
+
+    Sorting by the evidence would draw a gradient through any region, changed or not.
+    """
+    if pools == 1 or not state.shape[1]:
+        return np.array_split(cells, pools)
+    own = state[cells]
+    ordered = cells[np.argsort(own[:, own.var(axis=0).argmax()], kind="stable")]
+    half = pools // 2
+    cut = len(cells) * half // pools
+    return _like_cells(state, ordered[:cut], half) + _like_cells(state, ordered[cut:], pools - half)
+
+
+def _cell_state(landscape: Landscape, groups: np.ndarray, cell_types: np.ndarray | None) -> Table:
+    """Evenly chosen cells. The report lays them out, which takes too long to do in every call."""
+    chosen = np.linspace(0, len(groups) - 1, min(len(groups), MAPPED_CELLS)).astype(int)
+    components = landscape.state[chosen, :MAPPED_COMPONENTS].T
+    types = [None] * len(chosen) if cell_types is None else cell_types[landscape.cells[chosen]]
+    return {
+        "group": groups[chosen],
+        "cell_type": np.array([safe_text(name or "") for name in types]),
+        **{f"pc{number}": values for number, values in enumerate(components, start=1)},
+    }
