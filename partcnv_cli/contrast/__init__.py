@@ -1,0 +1,1 @@
+"""What differs between a clone and the normal cells of the same type."""

@@ -1,0 +1,44 @@
+"""Putting two groups of cells on one scale."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+
+# The groups are compared on at most this many of the best-expressed genes, and at least the next.
+MOST_GENES, FEWEST_GENES = 1_000, 50
+# The counts that a gene should have in the lesser group, for its ratio to mean something.
+MIN_COUNTS = 10
+# Added to both groups' counts, in proportion to their size, so that a ratio is always finite.
+PRIOR_COUNTS = 0.5
+
+
+@dataclass(frozen=True)
+class Ratios:
+    """Of one group's counts to another's."""
+
+    scale: float  # the typical gene's, which a few changed genes cannot move
+    log2_change: np.ndarray  # (genes,) beyond the scale
+    measured: np.ndarray  # the genes that set the scale
+
+
+def ratios(first: np.ndarray, second: np.ndarray, usable: np.ndarray) -> Ratios:
+    """From each group's summed counts, (genes,), and a mask of the genes that may set the scale."""
+    sizes = np.maximum([first[usable].sum(), second[usable].sum()], 1)
+    prior = PRIOR_COUNTS * sizes / sizes.min()
+    logs = np.log2((first + prior[0]) / (second + prior[1]))
+    expected = (first + second)[usable] * (sizes.min() / sizes.sum())
+    count = np.clip((expected >= MIN_COUNTS).sum(), FEWEST_GENES, MOST_GENES)
+    measured = np.flatnonzero(usable)[np.argsort(-expected, kind="stable")[:count]]
+    typical = np.median(logs[measured])
+    return Ratios(float(2**typical), logs - typical, measured)
+
+
+def thinned(counts: sparse.csr_array, keep: float) -> sparse.csr_array:
+    """The cells as if sequenced less deeply; always the same for the same counts."""
+    if keep >= 1:
+        return counts
+    counts = counts.copy()
+    counts.data[:] = np.random.default_rng(0).binomial(counts.data, keep)
+    counts.eliminate_zeros()
+    return counts

@@ -1,0 +1,71 @@
+"""One clone against the normal cells of one type, gene by gene."""
+
+import numpy as np
+import pandas as pd
+from scipy import sparse, stats
+
+from partcnv_cli.contrast.depth import ratios, thinned
+from partcnv_cli.contrast.genes import Features
+from partcnv_cli.contrast.hurdle import hurdle_test
+from partcnv_cli.counts.blocks import row_sums
+
+# A gene is tested when this many cells show it, and this share of the smaller group's number. The
+# cells of both groups count alike, so the filter cannot favour a difference.
+MIN_DETECTED_CELLS = 10
+MIN_DETECTED_SHARE = 0.05
+# The adjusted p-value under which a gene counts as changed.
+FALSE_DISCOVERY_RATE = 0.05
+
+
+def compare(clone: sparse.csr_array, normal: sparse.csr_array, features: Features) -> pd.DataFrame:
+    """From each group's counts, (cells, features), a table indexed by feature, best first."""
+    sizes = clone.shape[0], normal.shape[0]
+    found = ratios(
+        clone.sum(axis=0, dtype=float), normal.sum(axis=0, dtype=float), features.untouched
+    )
+    # Within a type, depth goes with biology, so a covariate alone would set a deep cell of one
+    # group against a different kind of cell in the other. The deeper group is thinned instead.
+    deeper = found.scale * sizes[1] / sizes[0]
+    groups = thinned(clone, 1 / deeper), thinned(normal, deeper)
+
+    seen = [np.bincount(group.indices, minlength=group.shape[1]) for group in groups]
+    least = max(MIN_DETECTED_CELLS, MIN_DETECTED_SHARE * min(sizes))
+    tested = np.flatnonzero(features.is_gene & (seen[0] + seen[1] >= least))
+    totals = [np.maximum(row_sums(group, features.untouched), 1) for group in groups]
+    depth = np.concatenate([total / total.mean() for total in totals])
+    counts = sparse.vstack(groups, format="csr")
+    detection_rate = row_sums(counts.sign(), features.untouched) / features.untouched.sum()
+    in_clone = np.repeat([True, False], sizes)
+    test = hurdle_test(counts[:, tested].T.tocsr(), depth, detection_rate[:, None], in_clone)
+
+    inside = features.in_aberration[tested]
+    table = pd.DataFrame(
+        {
+            "log2_fold_change": found.log2_change[tested],
+            "p_value": test.p_value,
+            "p_adjusted": adjusted_apart(test.p_value, inside),
+            "in_aberration": inside,
+            "detected_clone": seen[0][tested] / sizes[0],
+            "detected_normal": seen[1][tested] / sizes[1],
+        },
+        index=tested,
+    )
+    return table.sort_values("p_value", kind="stable")
+
+
+def adjusted_apart(p_values: np.ndarray, inside: np.ndarray) -> np.ndarray:
+    """Benjamini-Hochberg, for the aberrations' genes and the others separately.
+
+    The former differ by construction, and would loosen the threshold for the rest.
+    """
+    adjusted = np.empty_like(p_values)
+    for family in (inside, ~inside):
+        adjusted[family] = stats.false_discovery_control(p_values[family])
+    return adjusted
+
+
+def changed_genes(table: pd.DataFrame) -> dict[str, np.ndarray]:
+    """The features outside the aberrations that went up in the clone, and those that went down."""
+    changed = table[~table["in_aberration"] & (table["p_adjusted"] < FALSE_DISCOVERY_RATE)]
+    up = changed["log2_fold_change"].to_numpy() > 0
+    return {"up": changed.index.to_numpy()[up], "down": changed.index.to_numpy()[~up]}

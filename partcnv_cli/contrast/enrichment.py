@@ -1,0 +1,93 @@
+"""Gene sets from GMT files, and their over-representation among the changed genes."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from scipy import stats
+
+from partcnv_cli.contrast.differential import changed_genes
+from partcnv_cli.contrast.genes import Features
+from partcnv_cli.errors import InputError
+from partcnv_cli.spreadsheet import read_rows, safe_text
+
+# Among the tested genes. A smaller set would only add to the correction.
+MIN_SET_GENES = 5
+# Of a file's distinct names. Collections of human symbols match far more of any transcriptome.
+MIN_KNOWN_SHARE = 0.1
+COLUMNS = (
+    *("gene_set", "direction", "overlap", "set_genes", "changed_genes", "tested_genes"),
+    *("fold_enrichment", "p_value", "p_adjusted", "genes"),
+)
+
+
+@dataclass(frozen=True)
+class GeneSet:
+    name: str
+    features: np.ndarray  # distinct columns of the matrix
+
+
+def read_gene_sets(paths: Sequence[Path], features: Features) -> list[GeneSet]:
+    """Members are matched in any case, by the matrix's symbol or ID, or else the current symbol."""
+    column_of = {
+        name.upper(): column
+        for names in (features.current_symbol, features.id, features.symbol)
+        # Of a repeated symbol, the first.
+        for column, name in reversed(list(enumerate(names.tolist())))
+    }
+    distinct: dict[tuple[str, frozenset[int]], None] = {}
+    for path in paths:
+        rows = read_rows(path, expected=lambda cell: cell.upper() in column_of)
+        # Enrichr writes a weight after a comma.
+        sets = [
+            (row.cells[0], {cell.partition(",")[0].upper() for cell in row.cells[2:] if cell})
+            for row in rows
+            if any(row.cells[2:]) and not row.cells[0].startswith("#")
+        ]
+        _check_members(path, set().union(*(members for _, members in sets)), column_of)
+        for name, members in sets:
+            distinct[name, frozenset(column_of[m] for m in members if m in column_of)] = None
+    return [GeneSet(name, np.array(sorted(columns), dtype=int)) for name, columns in distinct]
+
+
+def _check_members(path: Path, members: set[str], column_of: dict[str, int]) -> None:
+    if not members:
+        raise InputError(
+            f"{path} is not a GMT file. Each line needs a set's name, a description and its "
+            "genes, with tabs between them."
+        )
+    strangers = members - column_of.keys()
+    if len(members) - len(strangers) < MIN_KNOWN_SHARE * len(members):
+        raise InputError(
+            f"only {len(members) - len(strangers):,} of the {len(members):,} genes in {path} are "
+            f"in the matrix (not {min(strangers)[:30]!r}). Give a GMT file of human gene symbols."
+        )
+
+
+def enrich(table: pd.DataFrame, sets: Sequence[GeneSet], symbols: np.ndarray) -> pd.DataFrame:
+    """The hypergeometric test of one comparison's changed genes, against its tested ones."""
+    universe = np.zeros(len(symbols), dtype=bool)
+    universe[table.index[~table["in_aberration"]]] = True
+    tested = [(found.name, found.features[universe[found.features]]) for found in sets]
+    rows = []
+    for direction, changed in changed_genes(table).items():
+        hit = np.zeros(len(symbols), dtype=bool)
+        hit[changed] = True
+        for name, members in tested:
+            if len(changed) and len(members) >= MIN_SET_GENES:
+                shared = symbols[members[hit[members]]]
+                sizes = len(shared), len(members), len(changed)
+                rows.append((safe_text(name), direction, *sizes, safe_text(",".join(shared))))
+    result = pd.DataFrame(rows, columns=[*COLUMNS[:5], "genes"])
+    overlap, members, changed = result[list(COLUMNS[2:5])].to_numpy(int).T
+    total = universe.sum()
+    p_values = np.minimum(stats.hypergeom.sf(overlap - 1, total, members, changed), 1)
+    result = result.assign(
+        tested_genes=total,
+        fold_enrichment=overlap * total / (members * changed),
+        p_value=p_values,
+        p_adjusted=stats.false_discovery_control(p_values),
+    )
+    return result[list(COLUMNS)].sort_values("p_value", kind="stable")
