@@ -6,7 +6,7 @@ import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import BinaryIO, TextIO, cast
+from typing import TextIO, cast
 
 from partcnv_cli.errors import InputError
 
@@ -18,12 +18,12 @@ def damaged(path: Path, detail: object) -> InputError:
 
 
 @contextmanager
-def open_bytes(path: Path) -> Iterator[BinaryIO]:
+def open_bytes(path: Path) -> Iterator[io.BufferedReader]:
     # Browsers unpack a download and keep its name, so the content decides.
     with path.open("rb") as file:
         try:
             packed = file.peek(2).startswith(GZIP_MAGIC)
-            yield cast(BinaryIO, gzip.GzipFile(fileobj=file)) if packed else file
+            yield cast(io.BufferedReader, gzip.GzipFile(fileobj=file)) if packed else file
         except (EOFError, gzip.BadGzipFile, zlib.error) as error:
             raise damaged(path, error) from None
 

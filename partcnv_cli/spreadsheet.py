@@ -103,7 +103,7 @@ def _split(text: str, separator: str) -> list[Row]:
     rows, line = [], 1
     for cells in reader:
         trimmed = [cell.strip() for cell in cells]
-        if any(trimmed):
+        if "".join(trimmed).strip(SEPARATORS):
             rows.append(Row(line, trimmed))
         line = reader.line_num + 1
     return rows

@@ -29,14 +29,17 @@ def least_cell_counts(totals: np.ndarray) -> int:
             continue
         valley = peak + int(density[peak : peak + _bin(AMBIENT_SPREAD) + 1].argmin())
         empty, cells = histogram[peak - _bin(2) : valley].sum(), histogram[valley:].sum()
+        cut = round(10 ** (valley / BINS_PER_DECADE))
         summit = density[valley:].max()
         cells_stand_out = summit - density[valley] > 3 * np.sqrt(summit)
         if unfiltered:
-            found = empty >= 2 * cells and (cells_stand_out or empty >= CROWD)
+            # Without a valley, what lies above may be only the deepest of many shallow cells.
+            crowd = empty >= CROWD and totals[totals >= cut].sum() > totals.sum() / 3
+            found = empty >= 2 * cells and (cells_stand_out or crowd)
         else:  # It may have lost only its emptiest barcodes, but that takes more proof.
             found = empty >= max(5 * cells, CROWD) and cells_stand_out
         if found:
-            return max(SURELY_EMPTY, round(10 ** (valley / BINS_PER_DECADE)))
+            return max(SURELY_EMPTY, cut)
     return SURELY_EMPTY if unfiltered else 0
 
 

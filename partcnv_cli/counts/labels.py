@@ -13,6 +13,7 @@ from partcnv_cli.files import open_bytes
 from partcnv_cli.spreadsheet import Row, column_key, read_rows
 
 MISSING = {"", "na", "n/a", "#n/a", "nan", "<na>", "null"}
+FLAGS = ({"true", "false"}, {"yes", "no"}, {"1", "0"})
 BARCODE_HEADING = re.compile(r"(cell_?)?(barcode|id|name)s?|cells?|index|x|v1|0|obs_names|")
 # The headings that mark the wanted column of a wider table, the surest first.
 LABEL_HEADINGS = {
@@ -74,8 +75,18 @@ def is_barcode_list(path: Path) -> bool:
 
 
 def read_barcodes(path: Path, barcodes: np.ndarray) -> np.ndarray:
-    """(barcodes,) which of them the file lists. Any other columns are ignored."""
+    """(barcodes,) which of them the file lists. Other columns are ignored."""
     _, _, found = _match(path, barcodes)
+    rows = [row for _, row in found]
+    width = max(map(_filled, rows))
+    # Whether TRUE means `keep` or `doublet` cannot be told, and neither means every row.
+    if width == 2 or len(found) == len(barcodes):
+        for column in range(len(rows[0].cells)):
+            if {_cell(row, column).casefold() for row in rows} in FLAGS:
+                raise InputError(
+                    f"{path} marks its barcodes as true or false, but every barcode in it would "
+                    "be used. Keep only the wanted rows."
+                )
     listed = np.zeros(len(barcodes), dtype=bool)
     listed[[cell for cell, _ in found]] = True
     return listed
@@ -106,6 +117,8 @@ def _match(path: Path, barcodes: np.ndarray) -> tuple[Row | None, int, list[tupl
     """The file's header, its column of barcodes, and each row that names one of `barcodes`."""
     index = BarcodeIndex(barcodes)
     rows = read_rows(path, expected=index.knows)
+    if len(rows) == 1 and len(set(filter(index.knows, rows[0].cells))) > 1:
+        rows = [Row(rows[0].line, [cell]) for cell in rows[0].cells]
     some = rows[:: max(1, len(rows) // 500)]
     column = max(
         range(max(len(row.cells) for row in some)),
@@ -125,7 +138,7 @@ def _match(path: Path, barcodes: np.ndarray) -> tuple[Row | None, int, list[tupl
             "Write barcodes in full, with their suffix."
         )
     found = [(cell, row) for cell, row in zip(cells, rows, strict=True) if cell is not None]
-    header = _header(rows, column, found[0][1]) if found else None
+    header = _header(rows, column, [row for _, row in found[:500]]) if found else None
     listed = {name for name, row in zip(names, rows, strict=True) if _is_entry(row, name, header)}
     if not found or _distinct(cells) < MIN_OVERLAP * min(len(listed), len(barcodes)):
         strangers = (n for n, c in zip(names[::-1], cells[::-1], strict=True) if c is None and n)
@@ -145,12 +158,13 @@ def _is_entry(row: Row, name: str, header: Row | None) -> bool:
     return bool(name) and (header is None or row.line > header.line)
 
 
-def _header(rows: list[Row], column: int, first: Row) -> Row | None:
+def _header(rows: list[Row], column: int, entries: list[Row]) -> Row | None:
     """The row of headings above the first known barcode, lined up with the rows below it."""
-    width = len(first.cells)
+    first, width = entries[0], min(len(row.cells) for row in entries)
     above = [row for row in rows[:20] if row.line < first.line]
     # R leaves out the heading of the row names.
-    lined_up = [Row(r.line, [""] * (len(r.cells) == width - 1) + r.cells) for r in above]
+    short = width - 1 if any(row.cells[width - 1] for row in entries) else None
+    lined_up = [Row(row.line, [""] * (len(row.cells) == short) + row.cells) for row in above]
     full = [row for row in lined_up if sum(map(bool, row.cells)) >= max(1, _filled(first) - 1)]
     named = [row for row in full if BARCODE_HEADING.fullmatch(column_key(_cell(row, column)))]
     return named[-1] if named else full[0] if full else None

@@ -3,25 +3,23 @@
 import gzip
 import io
 import re
-from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice, product, zip_longest
 from pathlib import Path
-from typing import BinaryIO
 
 import numpy as np
 from scipy import sparse
 
 from partcnv_cli.counts.blocks import store
-from partcnv_cli.counts.checks import as_counts, check_size, sizes_disagree
+from partcnv_cli.counts.checks import check_size, sizes_disagree
 from partcnv_cli.counts.features import GENE_TYPES, OTHER_TYPES, Features, assemble
 from partcnv_cli.counts.matrix import CountMatrix
+from partcnv_cli.counts.triples import read_triples
 from partcnv_cli.errors import InputError
 from partcnv_cli.files import damaged, open_bytes, open_text
 from partcnv_cli.spreadsheet import column_key, read_rows
 
-# Text parsed at a time. In one piece, the parser's 16 bytes an entry would dwarf the matrix.
-BLOCK_BYTES = 1 << 23
+MAX_HEADER_LINE = 1_000_000
 MAX_GZIP_RATIO = 1_032  # the most that the deflate format can shrink anything
 BANNER = re.compile(rb"%%MatrixMarket\s+matrix\s+coordinate\s+(\S+)\s+general", re.IGNORECASE)
 # What R and pandas put above a list.
@@ -61,14 +59,14 @@ def read_mtx(path: Path, features_path: Path, barcodes_path: Path, threads: int)
     return assemble(path, counts, barcodes, _features(feature_columns), threads)
 
 
-def _read_header(path: Path, file: BinaryIO) -> Header:
-    banner = BANNER.search(file.readline(BLOCK_BYTES))
+def _read_header(path: Path, file: io.BufferedReader) -> Header:
+    banner = BANNER.search(file.readline(MAX_HEADER_LINE))
     if not banner or banner[1].lower() in (b"pattern", b"complex"):
         raise InputError(
             f"{path} does not begin with '%%MatrixMarket matrix coordinate integer general' (or "
             "'real'). If it is not corrupt, save the counts again as a sparse matrix."
         )
-    while (line := file.readline(BLOCK_BYTES)).startswith(b"%") or line.isspace():
+    while (line := file.readline(MAX_HEADER_LINE)).startswith(b"%") or line.isspace():
         pass
     if not re.fullmatch(rb"\s*(\d{1,30}\s+){3}", line):
         raise damaged(path, "its header has no sizes")
@@ -116,25 +114,26 @@ def _features(columns: list[np.ndarray]) -> Features:
 
 
 def _read_entries(
-    path: Path, file: BinaryIO, header: Header, cells_in_rows: bool, threads: int
+    path: Path, file: io.BufferedReader, header: Header, cells_in_rows: bool, threads: int
 ) -> sparse.csr_array:
     shape = (header.rows, header.columns) if cells_in_rows else (header.columns, header.rows)
     genes, counts = np.empty(header.entries, np.int32), np.empty(header.entries, np.uint8)
     # While the entries come cell by cell, as they usually do, counting them is enough.
     per_cell, cells = np.zeros(shape[0], np.int32), None
     held = last_cell = 0
-    for block in _blocks(path, file, header, threads):
-        part = slice(held, held := held + block.nnz)
+    for block in read_triples(path, file, (header.rows, header.columns), threads):
+        part = slice(held, held := held + len(block.counts))
         if held > header.entries:
             raise sizes_disagree(path, f"it has more than the {header.entries:,} entries it claims")
-        cell, genes[part] = block.coords if cells_in_rows else block.coords[::-1]
-        counts = store(counts, part, as_counts(block.data, path))
-        if cells is None and (np.diff(cell, prepend=np.int32(last_cell)) < 0).any():
+        cell = block.rows if cells_in_rows else block.columns
+        genes[part] = block.columns if cells_in_rows else block.rows
+        counts = store(counts, part, block.counts)
+        if cells is None and ((cell[:1] < last_cell).any() or (cell[1:] < cell[:-1]).any()):
             cells = np.empty(header.entries, np.int32)
             cells[: part.start] = np.repeat(np.arange(shape[0], dtype=np.int32), per_cell)
         if cells is not None:
             cells[part] = cell
-        elif block.nnz:
+        elif len(cell):
             last_cell = cell[-1]
             span = np.arange(cell[0], last_cell + 2, dtype=cell.dtype)
             per_cell[span[:-1]] += np.diff(np.searchsorted(cell, span))
@@ -145,40 +144,3 @@ def _read_entries(
         return sparse.csr_array((counts.astype(np.uint32), (cells, genes)), shape=shape)
     indptr = np.concatenate([[0], per_cell.cumsum()], dtype=np.int32)
     return sparse.csr_array((counts, genes, indptr), shape=shape)
-
-
-def _blocks(path: Path, file: BinaryIO, header: Header, threads: int) -> Iterator[sparse.coo_array]:
-    from scipy.io import mmread
-    from threadpoolctl import threadpool_limits
-
-    # The parser takes every core of the node, and can be limited only once it has been loaded.
-    mmread(io.BytesIO(b"%%MatrixMarket matrix coordinate integer general\n1 1 0\n"))
-    with threadpool_limits(threads, user_api="scipy"):
-        while text := file.read(BLOCK_BYTES):
-            yield _parse(path, text + file.readline(BLOCK_BYTES), header)
-
-
-def _parse(path: Path, text: bytes, header: Header) -> sparse.coo_array:
-    """Whole lines of entries, given to scipy as a small file of their own.
-
-    Its parser skips whatever follows an entry's third number, so that is checked here. Told to
-    expect integers it reads 1.5 and 1e+05 as 1, so the text decides the type, and not the banner.
-    """
-    from scipy.io import mmread
-
-    characters = np.frombuffer(text, dtype=np.uint8)
-    digit = characters >= ord("0")
-    blank = characters <= ord(" ")
-    plain = characters.max() <= ord("9") and (digit | blank).all()
-    if b"\0" in text or not (plain or not text.translate(None, b"0123456789.eE+- \t\r\n")):
-        raise damaged(path, "an entry is not a number")
-    entries, spare = divmod(np.count_nonzero(blank[:-1] > blank[1:]) + (not blank[0]), 3)
-    if spare:
-        raise damaged(path, "an entry is not three numbers")
-    top = f"%%MatrixMarket matrix coordinate {'integer' if plain else 'real'} general\n"
-    top += f"{header.rows} {header.columns} {entries}\n"
-    try:
-        return mmread(io.BytesIO(b"".join((top.encode(), text, b"\n"))))
-    except (ValueError, OverflowError) as error:
-        detail = re.sub(r"^Line \d+: ", "", str(error)).rstrip(".")
-        raise damaged(path, f"an entry cannot be read: {detail}") from None

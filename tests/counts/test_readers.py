@@ -9,12 +9,12 @@ import anndata
 import h5py
 import numpy as np
 import pytest
-from counts.forms import sample, write_h5, write_lines, write_mtx
+from counts.forms import mtx_lines, sample, write_h5, write_lines, write_mtx
 from scipy import sparse
 from scipy.io import mmread
 from support import REAL_DATA, needs_real_data
 
-from partcnv_cli.counts import blocks, dense, hdf5, mtx
+from partcnv_cli.counts import blocks, dense, hdf5, triples
 from partcnv_cli.counts.read import input_files, read_counts
 from partcnv_cli.errors import InputError
 
@@ -25,7 +25,7 @@ FORMATS = REAL_DATA / "formats"
 def small_blocks(monkeypatch):
     for module in (blocks, dense, hdf5):
         monkeypatch.setattr(module, "BLOCK_ENTRIES", 5_000)
-    monkeypatch.setattr(mtx, "BLOCK_BYTES", 20_000)
+    monkeypatch.setattr(triples, "BLOCK_BYTES", 20_000)
 
 
 @pytest.mark.parametrize("threads", [1, 3])
@@ -62,6 +62,28 @@ def test_mtx_adds_repeats_and_drops_zeros(last, tmp_path):
     assert matrix.counts.toarray().tolist() == [[400, 0], [0, float(last[4:])]]
     assert matrix.counts.data.all()
     assert matrix.barcodes.tolist() == ["NA", "007"]
+
+
+@pytest.mark.parametrize("separator", [" ", "\t", "  "])
+def test_mtx_numbers_of_every_length(separator, tmp_path):
+    values = np.random.default_rng(0).integers(10 ** np.arange(1, 9), size=(50, 8))
+    values[-1] = 10 ** np.arange(1, 9) - 1
+    for largest in (0, 100_000_000, 2**32 - 1):
+        values[0, 0] = largest
+        write_mtx(
+            tmp_path,
+            replace(sample().take(range(8)), values=values, barcodes=[f"c{n}" for n in range(50)]),
+        )
+        lines = mtx_lines(values.T)
+        write_lines(tmp_path / "matrix.mtx", [line.replace(" ", separator) for line in lines])
+        np.testing.assert_array_equal(read_counts(tmp_path).counts.toarray(), values)
+
+
+def test_mtx_that_starts_in_order_and_does_not_stay_so(small_blocks, tmp_path):
+    lines = mtx_lines(sample().values.T)
+    lines.append(lines.pop(10))
+    write_lines(write_mtx(tmp_path, sample()) / "matrix.mtx", lines)
+    np.testing.assert_array_equal(read_counts(tmp_path).counts.toarray(), sample().values)
 
 
 def test_random_damage_never_crashes(tmp_path):

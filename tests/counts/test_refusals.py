@@ -115,9 +115,7 @@ def test_corrupt_chunk(refused, tmp_path):
     assert "corrupt" in refused(path)
 
 
-@pytest.mark.parametrize(
-    "entry", ["1 1", "1 x 2", "0 1 2", "99999 1 2", "1 1 \0", "1 1 2,5", "1 1 2 7"]
-)
+@pytest.mark.parametrize("entry", ["1 1", "1 x 2", "0 1 2", "1 1 \0", "1 1 2,5", "1 1 2 7"])
 def test_corrupt_mtx_entry(entry, refused, tmp_path):
     lines = mtx_lines(sample().values.T)
     lines[50] = entry
@@ -134,6 +132,8 @@ def test_sizes_that_disagree(refused, tmp_path):
         write_mtx(tmp_path / "in", counts) / "matrix.mtx", [*mtx_lines(counts.values.T), "1 1 1"]
     )
     assert "disagree" in refused(tmp_path / "in")
+    write_lines(tmp_path / "in/matrix.mtx", [*mtx_lines(counts.values.T)[:-1], "1 61 1"])
+    assert "outside" in refused(tmp_path / "in")
     path = write_h5(tmp_path / "a.h5", counts)
     outside = np.full(np.count_nonzero(counts.values), len(counts.ids))
     assert "outside" in refused(rewrite(path, "matrix/indices", outside))
