@@ -5,6 +5,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cache
 from importlib import resources
+from itertools import product
 
 from partcnv_cli.genome.region import Region
 
@@ -32,6 +33,7 @@ def chromosome_length(chromosome: str) -> int:
     return band_table()[chromosome][-1].end
 
 
+@cache
 def whole_chromosome(chromosome: str) -> Region:
     return Region(chromosome, 0, chromosome_length(chromosome))
 
@@ -88,13 +90,17 @@ def outer_bands(region: Region, written: Collection[str] = ()) -> tuple[str, ...
     covered = [b for b in band_table()[chromosome] if b.start < region.end and region.start < b.end]
     start, end = covered[0].start, covered[-1].end
 
-    def name(band: Band) -> str:
+    def names(band: Band) -> list[str]:
         # The first two names are the arm and ISCN's "region", too coarse to name a breakpoint.
-        names = _coarse_to_fine(band)[2:]
-        fitting = [n for n in names if start <= spans[n].start and spans[n].end <= end]
-        return next((n for n in fitting if n in written), fitting[0])
+        fitting = [
+            n for n in _coarse_to_fine(band)[2:] if start <= spans[n].start and spans[n].end <= end
+        ]
+        return sorted(fitting, key=lambda name: name not in written)
 
-    return tuple(dict.fromkeys([name(covered[0]), name(covered[-1])]))
+    # One end must not contain the other, as in q13.1-q13.
+    pairs = product(names(covered[0]), names(covered[-1]))
+    ends = next((a, b) for a, b in pairs if a == b or not (a.startswith(b) or b.startswith(a)))
+    return tuple(dict.fromkeys(ends))
 
 
 def name_region(region: Region, written: Collection[str] = ()) -> str:

@@ -11,6 +11,7 @@ from partcnv_cli.genome.bands import name_region
 from partcnv_cli.genome.region import CHROMOSOMES, Region
 from partcnv_cli.hypothesis import AberrantClone, Aberration, Hypothesis
 from partcnv_cli.karyotype.clones import Cause, Clone, Karyotype
+from partcnv_cli.karyotype.copies import causes_behind
 
 Direction = Literal["gain", "loss"]
 Key = tuple[Region, Direction]
@@ -22,7 +23,7 @@ class Step:
 
     region: Region
     size: Fraction
-    certain: bool
+    certain: bool = True
     causes: tuple[Cause, ...] = ()
 
     @property
@@ -144,8 +145,8 @@ def _steps_of(clone: Clone, inherited: Sequence[Step]) -> list[Step]:
 
 def _differences(clone: Clone, kept: Sequence[Step]) -> Iterator[Step]:
     """The longest segments over which the clone's dosage differs evenly from the kept steps."""
-    parts = [Step(c.region, Fraction(c.delta, c.baseline), c.certain) for c in clone.changes]
-    parts += [Step(step.region, -step.size, True) for step in kept]
+    parts = [Step(c.region, Fraction(c.delta, c.baseline)) for c in clone.changes]
+    parts += [Step(step.region, -step.size) for step in kept]
     for chromosome in CHROMOSOMES:
         here = [part for part in parts if part.region.chromosome == chromosome]
         edges = sorted({edge for part in here for edge in (part.region.start, part.region.end)})
@@ -155,12 +156,11 @@ def _differences(clone: Clone, kept: Sequence[Step]) -> Iterator[Step]:
             size = sum((part.size for part in here if part.region.overlaps(region)), Fraction())
             if runs and runs[-1].size == size:
                 region = replace(region, start=runs.pop().region.start)
-            runs.append(Step(region, size, True))
+            runs.append(Step(region, size))
         yield from (run for run in runs if run.size)
 
 
 def _explained(step: Step, causes: Sequence[Cause]) -> Step:
-    """The step with the events behind it. It is certain if certain events account for all of it."""
-    near = [cause for cause in causes if cause.region.overlaps(step.region)]
-    behind = [cause for cause in near if cause.gain == (step.size > 0)] or near
+    """The step with the events behind it. It is certain if they all are."""
+    behind = causes_behind(step.region, step.size > 0, causes)
     return replace(step, causes=tuple(behind), certain=all(cause.certain for cause in behind))

@@ -1,6 +1,7 @@
 """From the name of a band to the place of a breakpoint."""
 
 import re
+from functools import cache
 
 from partcnv_cli.genome.bands import (
     band_region,
@@ -17,6 +18,7 @@ class ForeignBand(Unreadable):
     """A band that this chromosome lacks and another has: a slip of the pen."""
 
 
+@cache
 def telomere(chromosome: str, arm: str) -> Break:
     position = 0 if arm == "p" else chromosome_length(chromosome)
     return Break(position, position, f"{arm}ter")
@@ -31,7 +33,7 @@ def other_arm(arm: str) -> str:
 
 
 def locate(chromosome: str, written: str, position: int, notes: list[str]) -> Break | None:
-    """The break in a band such as q13.1, q1?3, q1?, q?, q10 or qter; None if it could be anywhere."""
+    """The break in q13.1, q1?3, q1?, q?, q10 or qter; None if it could be anywhere."""
     name = re.sub(r"[\s?]", "", written.lower()).replace(",", ".").removesuffix(".")
     if chromosome == UNKNOWN or not name:
         return None

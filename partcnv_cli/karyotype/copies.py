@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import pairwise
 
-from partcnv_cli.genome.bands import chromosome_length, name_region
+from partcnv_cli.genome.bands import chromosome_length
 from partcnv_cli.genome.region import CHROMOSOMES, Region
 from partcnv_cli.karyotype.clones import Cause, Change
 from partcnv_cli.karyotype.effects import Effect
@@ -99,19 +99,16 @@ def changes_of(line: Line, causes: Sequence[Cause], notes: list[str]) -> list[Ch
         usual = line.person.copies(chromosome, line.ploidy)
         for segment in _segments(chromosome, [*here, *inborn]):
             baseline, delta = usual + _delta(inborn, segment), _delta(here, segment)
-            if baseline <= 0 < delta:
-                # A haploid cell that keeps the Y has it once, like the man's other cells.
-                baseline, delta = 1, delta - 1
+            if baseline <= 0 or not delta:
+                continue
             behind = causes_behind(segment, delta > 0, causes)
             certain = all(cause.certain for cause in behind)
-            if delta < -max(baseline, 0):
+            if delta < -baseline:
                 notes.append(
-                    f"{quoted(line.written.text)} loses more copies of {name_region(segment)} than"
+                    f"{quoted(line.written.text)} loses more copies of {chromosome} than"
                     " there are; it is read as having none."
                 )
-                delta, certain = -max(baseline, 0), False
-            if not delta:
-                continue
+                delta, certain = -baseline, False
             change = Change(segment, baseline, delta, certain)
             if changes and _continues(changes[-1], change):
                 change = replace(change, region=replace(segment, start=changes.pop().region.start))

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import cache
 
 from partcnv_cli.genome.bands import centromere
 from partcnv_cli.karyotype.breakpoints import at_centromere, between, other_arm, telomere
@@ -16,6 +17,7 @@ MOST_PIECES = 100
 Row = list[Piece]
 
 
+@cache
 def intact(chromosome: str) -> Piece:
     if chromosome == UNKNOWN:
         return UNKNOWN_PIECE
@@ -80,7 +82,7 @@ class Derivative:
         else:
             self._build(head, rest)
         self.pieces = [*self._row, *self._loose, *map(intact, self._waiting)]
-        if self._waiting or UNKNOWN_PIECE in self.pieces:
+        if self._waiting:
             self._give_up(*self._waiting)
         if head.doubtful and head.kind in ("der", "ider"):
             self.doubts.update(piece.chromosome for piece in self.pieces)
@@ -91,7 +93,7 @@ class Derivative:
             self._fuse(head)
         elif head.kind not in ("der", "ider"):
             rest = [head, *rest]
-        elif not rest:
+        elif not rest or (head.kind == "der" and head.breaks):
             self._give_up(*head.chromosomes)
         if not self._row and self._waiting:
             named = (c for operation in rest for c in operation.chromosomes if c in self._waiting)
@@ -102,7 +104,7 @@ class Derivative:
             self._apply_all([replace(head, kind="i")])
 
     def _apply_all(self, operations: Sequence[Operation]) -> None:
-        """ISCN lists operations from pter to qter, so one may need a piece that a later one brings."""
+        """Operations are listed from pter to qter, so one may need a piece from a later one."""
         pending = list(operations)
         while pending and len(self._row) <= MOST_PIECES:
             done = next((i for i, operation in enumerate(pending) if self._apply(operation)), None)
@@ -178,6 +180,9 @@ class Derivative:
             for left, right in (self._cuts(chromosome, place) if place else ())
             if self._anchored(left) != self._anchored(right)
         ]
+        if len({round(_length(row), -2) for row in kept}) > 1:
+            # After an inversion or a duplication, the same band lies in two places.
+            self.doubts.add(chromosome)
         if kept:
             self._row = [*max(kept, key=_length), *added]
         return bool(kept)
@@ -252,11 +257,12 @@ class Derivative:
             if not self._join(host, place, piece):
                 continue
             if not other:
-                self._give_up(partner)
+                if partner != UNKNOWN:
+                    self._give_up(partner)
             elif partner in self._waiting:
                 self._waiting.remove(partner)
             elif chromosomes.count(host) > 1 or centric:
-                # Which homologue is the host, or whether a dic also replaces its partner, is unsaid.
+                # Unsaid: which homologue is the host, or whether a dic replaces its partner too.
                 self.doubts.update(chromosomes)
             return True
         return False
@@ -304,13 +310,16 @@ class Derivative:
                 return False
             pieces.append(Piece(chromosome, *ends))
         if len(pieces) == 1 and self._row != [intact(pieces[0].chromosome)]:
-            return all([self._shorten(pieces[0].chromosome, place) for place in pieces[0].ends])
+            cut = [self._shorten(pieces[0].chromosome, place) for place in pieces[0].ends]
+            return all(cut)
+        if not self._anchored(pieces):
+            self.doubts.update(operation.chromosomes)
         self._row = pieces
         self._waiting = [c for c in self._waiting if c not in operation.chromosomes]
         return True
 
     def _mirror(self, kind: str, chromosome: str, place: Break | None) -> bool:
-        """i(17)(q10) is twice the arm that it names; idic(X)(q13) twice all but what lies beyond."""
+        """i(17)(q10) is twice the arm that it names; idic(X)(q13) is twice Xpter to q13."""
         if not place:
             return False
         if kind == "i" and not (place.centromeric or place.arm_only):

@@ -3,11 +3,12 @@
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
+from functools import cache
 
 from partcnv_cli.karyotype.breakpoints import at_centromere
 from partcnv_cli.karyotype.derivative import Derivative, distal, intact
 from partcnv_cli.karyotype.repairs import quoted
-from partcnv_cli.karyotype.written import UNKNOWN, Event, Operation, Piece, Range
+from partcnv_cli.karyotype.written import UNKNOWN, UNKNOWN_PIECE, Event, Operation, Piece, Range
 
 # Going from pter to qter, the copies rise or fall at each break: chromosome -> (start, end, rise).
 # The same break in two events then cancels exactly, wherever in its band it really lies.
@@ -55,6 +56,11 @@ def profile_of(gained: Iterable[Piece], lost: Iterable[Piece]) -> Profile:
     return profile
 
 
+@cache
+def _profile_of_one(piece: Piece, sign: int) -> Profile:
+    return profile_of([piece], []) if sign > 0 else profile_of([], [piece])
+
+
 def whole_effect(text: str, position: int, chromosome: str, sign: int) -> Effect:
     """The gain or loss of a normal chromosome."""
     return effect_of(Event(text, position, sign, (Operation("whole", (chromosome,)),)), [])
@@ -67,6 +73,8 @@ def effects_of(event: Event, notes: list[str]) -> list[Effect]:
     if not event.head.chromosomes:
         counts = (fewest * least, largest * most, fewest * most, largest * least)
         return [replace(effect, count=(min(counts), max(counts)))]
+    if least == most:
+        return [effect] * least
     optional = replace(effect.doubted(), count=(min(fewest, 0), max(largest, 0)))
     return [effect] * least + [optional] * (most - least)
 
@@ -126,10 +134,13 @@ def _plain_effect(event: Event, notes: list[str]) -> Effect:
         ]
     profile = profile_of(gained, map(intact, replaces))
     balanced = all(operation.kind in BALANCED | {"der"} for operation in event.operations)
-    if not profile and not (balanced and derivative.complete):
+    foreign = UNKNOWN_PIECE in derivative.pieces
+    if not profile and (foreign or not balanced or not derivative.complete):
         notes.append(unlocated)
     elif not derivative.complete:
         notes.append(f"{text} can be located only in part.")
+    elif foreign:
+        notes.append(f"{text} also holds material of unknown origin, which cannot be located.")
     doubts, unplaced = frozenset(derivative.doubts), frozenset(derivative.unplaced)
     return Effect(event, (profile,), count, replaces, doubts, unplaced)
 
@@ -141,7 +152,7 @@ def _gain_or_loss(event: Event) -> Effect:
     if head.breaks and (arm := head.breaks[0][0]):
         piece = distal(chromosome, at_centromere(chromosome, arm.arm))
         count = (min(sign, 0), max(sign, 0))
-    profile = profile_of([piece], []) if sign > 0 else profile_of([], [piece])
+    profile = _profile_of_one(piece, sign)
     replaces = head.chromosomes if sign < 0 and head.kind == "whole" else ()
     effect = Effect(event, (profile,), count, replaces)
     return effect.doubted() if head.doubtful else effect

@@ -10,6 +10,7 @@ from lark import Token, Tree
 from partcnv_cli.genome.region import CHROMOSOMES
 from partcnv_cli.karyotype import breakpoints
 from partcnv_cli.karyotype.errors import Unreadable
+from partcnv_cli.karyotype.grammar import branches, end_of, leaves, start_of
 from partcnv_cli.karyotype.repairs import quoted
 from partcnv_cli.karyotype.written import (
     UNKNOWN,
@@ -23,17 +24,13 @@ from partcnv_cli.karyotype.written import (
 
 SYNONYMS = {"iso": "i", "rob": "der", "rcp": "t", "trc": "dic", "dicr": "r", "trcr": "r"}
 # Prefixes that do not change what a chromosome holds: psu dic, der dic, inv dup, cryp ins.
-PREFIX = re.compile(r"^(crypt?(ic)?)?(der(?=.))?(psu)?((dir|inv)(?=.))?")
+PREFIX = re.compile(r"^(cryp(tic|t(?!rp|rc|as|$))?)?(der(?=.))?(psu)?((dir|inv)(?=.))?")
 # The most breakpoints of the operations that take one chromosome.
 MOST_BREAKS = {"add": 2, "del": 2, "dup": 2, "trp": 2, "qdp": 2, "i": 2, "ider": 2, "idic": 2}
 # These name a chromosome that the operations after them go on to describe.
 HEADS = {"der", "ider", "dic", "idic", "r", "i", "rec"}
 # Real derivatives have up to about ten.
 MOST_OPERATIONS = 40
-
-
-def position_of(node: Tree | Token) -> int:
-    return (node.start_pos or 0) if isinstance(node, Token) else node.meta.start_pos
 
 
 def range_in(text: str) -> Range:
@@ -49,28 +46,26 @@ class EventReader:
     def choice(self, node: Tree) -> list[Event]:
         """The events between two commas: one, unless a comma is missing."""
         options: list[list[Event]] = []
-        for option in node.children:
-            if isinstance(option, Tree):
-                options.append(self._event(option, options[0][-1].sign if options else 0))
+        for option in branches(node):
+            options.append(self._event(option, options[0][-1].sign if options else 0))
         if len(options) == 1:
             return options[0]
         if any(len(option) > 1 for option in options):
             raise Unreadable(
-                position_of(node), "it is unclear how far 'or' reaches. Put commas between events."
+                start_of(node), "it is unclear how far 'or' reaches. Put commas between events."
             )
         (first,), *others = options
         alternatives = tuple(other for (other,) in others)
         return [replace(first, text=self._text_of(node), doubtful=True, alternatives=alternatives)]
 
     def _text_of(self, node: Tree) -> str:
-        return " ".join(self.text[node.meta.start_pos : node.meta.end_pos].split())
+        return " ".join(self.text[start_of(node) : end_of(node)].split())
 
     def _event(self, node: Tree, sign_before_or: int) -> list[Event]:
-        event = Event(self._text_of(node), position_of(node), 0, ())
-        for token in node.children:
-            if isinstance(token, Token):
-                event = self._with_token(event, token, sign_before_or)
-        chain = [child for child in node.children if isinstance(child, Tree)]
+        event = Event(self._text_of(node), start_of(node), 0, ())
+        for token in leaves(node):
+            event = self._with_token(event, token, sign_before_or)
+        chain = branches(node)
         if len(chain) > MOST_OPERATIONS:
             raise Unreadable(
                 event.position,
@@ -86,7 +81,7 @@ class EventReader:
             case "TIMES" | "SLIP_TIMES_FIRST":
                 least, most = range_in(word)
                 if not most:
-                    raise Unreadable(position_of(token), "x0 is no copy. Take the event out.")
+                    raise Unreadable(start_of(token), "x0 is no copy. Take the event out.")
                 return replace(event, copies=(event.copies[0] * least, event.copies[1] * most))
             case "INHERITED" if "?" not in word:
                 return replace(event, constitutional=True)
@@ -102,7 +97,7 @@ class EventReader:
                 whole = Operation("whole", (self._chromosome(token),), doubtful="?" in word)
                 if not (sign := event.sign or sign_before_or):
                     raise Unreadable(
-                        position_of(token), f"{token} has no sign. Write +{token} or -{token}."
+                        start_of(token), f"{token} has no sign. Write +{token} or -{token}."
                     )
                 return replace(event, sign=sign, operations=(whole,))
             case "ARM":
@@ -122,14 +117,12 @@ class EventReader:
         """5q- and 7q+ are a shortened and a lengthened arm; +1q and -5q an arm gained or lost."""
         number, arm, after = re.split("([pq])", word)
         if not sign and not after:
-            raise Unreadable(
-                position_of(token), f"{token} has no sign. Write {token}- or +{token}."
-            )
+            raise Unreadable(start_of(token), f"{token} has no sign. Write {token}- or +{token}.")
         chromosome = self._chromosome(token.update(value=number))
         kind = {"-": "del", "+": "add", "": "arm"}[after]
         meaning = f"{kind}({number.upper()})({arm}?)" if after else "a change of that arm alone"
         self.notes.append(f"{token} is read as {meaning}.")
-        place = breakpoints.locate(chromosome, arm, position_of(token), self.notes)
+        place = breakpoints.locate(chromosome, arm, start_of(token), self.notes)
         return Operation(kind, (chromosome,), ((place,),), doubtful=True)
 
     def _split(self, event: Event, chain: list[Tree]) -> Iterator[Event]:
@@ -142,13 +135,13 @@ class EventReader:
                 runs[-1].append(operation)
             else:
                 runs.append([operation])
-                starts.append(position_of(node))
+                starts.append(start_of(node))
         if len(runs) == 1:
             yield replace(event, operations=tuple(runs[0]))
             return
         if event.copies != (1, 1) or event.constitutional:
             raise Unreadable(starts[1], "a comma is missing before this event. Add it.")
-        edges = [event.position, *starts[1:], chain[-1].meta.end_pos]
+        edges = [event.position, *starts[1:], end_of(chain[-1])]
         for run, (start, end) in zip(runs, pairwise(edges), strict=True):
             text, first = self.text[start:end].strip(), start == event.position
             if not first:
@@ -161,19 +154,19 @@ class EventReader:
         text = self._text_of(node)
         symbol = PREFIX.sub("", re.sub(r"[\s?]", "", str(node.children[0]).lower()))
         kind = SYNONYMS.get(symbol, symbol)
-        parts = {child.data: child for child in node.children if isinstance(child, Tree)}
+        parts = {child.data: child for child in branches(node)}
         if named := parts.pop("chromosomes", None) or parts.pop("slip_bare_chromosome", None):
-            tokens = named.scan_values(lambda token: token.type != "SLIP_SEMICOLON")
+            tokens = leaves(named)[::2]
             chromosomes = tuple(map(self._chromosome, tokens))
         elif head and len(head.chromosomes) == 1:
             chromosomes = head.chromosomes
         else:
             raise Unreadable(
-                position_of(node), f"{quoted(text)} names no chromosome. Put it after {symbol}."
+                start_of(node), f"{quoted(text)} names no chromosome. Put it after {symbol}."
             )
         if kind in MOST_BREAKS and len(chromosomes) > 1 and kind not in HEADS:
             raise Unreadable(
-                position_of(node), f"{symbol} takes one chromosome. Write one {symbol} for each."
+                start_of(node), f"{symbol} takes one chromosome. Write one {symbol} for each."
             )
         if kind in ("dic", "idic"):
             kind = "idic" if len(chromosomes) == 1 else "dic"
@@ -194,12 +187,12 @@ class EventReader:
         return replace(operation, breaks=breaks, doubtful=operation.doubtful or vague)
 
     def _chromosome(self, token: Token) -> str:
-        name = re.sub(r"[\s?]|CHR", "", token.upper())
+        name = re.sub(r"[\s?*]|CHR", "", token.upper())
         if not name:
             return UNKNOWN
         if f"chr{name}" not in CHROMOSOMES:
             raise Unreadable(
-                position_of(token), f"there is no chromosome {quoted(name)}. Write 1 to 22, X or Y."
+                start_of(token), f"there is no chromosome {quoted(name)}. Write 1 to 22, X or Y."
             )
         return f"chr{name}"
 
@@ -229,7 +222,7 @@ class EventReader:
         breaks = tuple(map(self._group, groups, chromosomes))
         if len(breaks[0]) > MOST_BREAKS.get(kind, len(breaks[0])):
             raise Unreadable(
-                position_of(places), f"{kind} takes at most two breakpoints. Check the bands."
+                start_of(places), f"{kind} takes at most two breakpoints. Check the bands."
             )
         if kind == "del" and len(breaks[0]) == 1 and re.search(r"[-~]\s*[pq]", text, re.IGNORECASE):
             self.notes.append(
@@ -255,33 +248,34 @@ class EventReader:
     def _break(self, node: Tree | Token, chromosome: str) -> Break | None:
         if isinstance(node, Token):
             return None
-        band, position = str(node.children[0]), position_of(node)
+        band, position = str(node.children[0]), start_of(node)
         if node.data == "slip_no_arm":
             return breakpoints.locate_without_arm(chromosome, band, position, self.notes)
         place = breakpoints.locate(chromosome, band, position, self.notes)
         if node.data == "band" or place is None:
             return place
         last = breakpoints.range_end(place.name, str(node.children[-1]))
-        other = breakpoints.locate(chromosome, last, position_of(node.children[-1]), self.notes)
+        other = breakpoints.locate(chromosome, last, start_of(node.children[-1]), self.notes)
         return breakpoints.anywhere_in(place, other)
 
     def _pieces(self, long_form: Tree, chromosomes: tuple[str, ...]) -> Iterator[Piece]:
-        for run in long_form.find_data("run"):
+        for run in branches(long_form):
             chromosome = chromosomes[0] if len(set(chromosomes)) == 1 else None
             points: list[tuple[str, Break]] = []
-            for point in run.scan_values(lambda token: token.lower() not in ("?", "hsr")):
+            written = leaves(run)[::2]
+            for point in (point for point in written if point.lower() not in ("?", "hsr")):
                 number, band = re.split("(?=[pqc])", point.lower(), maxsplit=1)
                 if number.strip("? "):
                     chromosome = self._chromosome(point.update(value=number))
                 if chromosome is None or (points and points[0][0] != chromosome):
                     raise Unreadable(
-                        position_of(point),
+                        start_of(point),
                         "the chromosome of this band is unclear. Write each segment like"
                         " 5pter->5q13, with :: between segments.",
                     )
-                if place := breakpoints.locate(chromosome, band, position_of(point), self.notes):
+                if place := breakpoints.locate(chromosome, band, start_of(point), self.notes):
                     points.append((chromosome, place))
-            if len(points) < len(run.children):
+            if len(points) < len(written):
                 yield UNKNOWN_PIECE
             if len({place for _, place in points}) == 1:
                 chromosome, place = points[0]

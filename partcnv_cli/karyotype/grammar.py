@@ -5,7 +5,7 @@ import re
 from functools import cache
 from importlib import resources
 
-from lark import Lark, Tree, UnexpectedInput, UnexpectedToken
+from lark import Lark, Token, Tree, UnexpectedInput, UnexpectedToken
 
 from partcnv_cli.karyotype.errors import Unreadable
 
@@ -43,7 +43,7 @@ EXPECTED = (
 def parser() -> Lark:
     grammar = resources.files("partcnv_cli.grammars").joinpath("iscn.lark").read_text("utf-8")
     return Lark(
-        grammar, parser="lalr", g_regex_flags=re.IGNORECASE | re.ASCII, propagate_positions=True
+        grammar, parser="lalr", g_regex_flags=re.IGNORECASE | re.ASCII, keep_all_tokens=True
     )
 
 
@@ -56,6 +56,26 @@ def parse_tree(text: str) -> Tree:
         position = len(text.rstrip()) if ended else error.pos_in_stream or 0
         expected = getattr(error, "accepts", None) or getattr(error, "allowed", None) or ()
         raise _diagnosis(text, position, set(expected)) from None
+
+
+def start_of(node: Tree | Token) -> int:
+    while isinstance(node, Tree):
+        node = node.children[0]
+    return node.start_pos or 0
+
+
+def end_of(node: Tree | Token) -> int:
+    while isinstance(node, Tree):
+        node = node.children[-1]
+    return node.end_pos or 0
+
+
+def branches(node: Tree) -> list[Tree]:
+    return [child for child in node.children if isinstance(child, Tree)]
+
+
+def leaves(node: Tree) -> list[Token]:
+    return [child for child in node.children if isinstance(child, Token)]
 
 
 def _diagnosis(text: str, position: int, expected: set[str]) -> Unreadable:

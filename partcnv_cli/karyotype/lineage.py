@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 from partcnv_cli.karyotype.effects import Effect, count_of, whole_effect
 from partcnv_cli.karyotype.errors import Unreadable
@@ -36,9 +37,10 @@ class Line:
     def count(self) -> Range:
         """The number of chromosomes that the events give."""
         least, most = count_of(self.effects)
-        return HAPLOID * self.ploidy + least, HAPLOID * self.ploidy + most
+        normal = self.person.chromosomes(self.ploidy)
+        return normal + least, normal + most
 
-    @property
+    @cached_property
     def miss(self) -> int:
         """How far that is from the number that is written."""
         if not self.written.modal_number:
@@ -77,8 +79,12 @@ def _stemline(clone: WrittenClone, person: Person, notes: list[str]) -> Line:
         if 2 <= places <= MOST_PLOIDY and at(places).miss <= FAR_COUNT:
             line = at(places)
     if line.ploidy != 2:
-        notes.append(f"{quoted(clone.text)} is read against {line.ploidy}n, from its count.")
+        notes.append(_ploidy_note(line))
     return line
+
+
+def _ploidy_note(line: Line) -> str:
+    return f"{quoted(line.written.text)} is read against {line.ploidy}n, from its count."
 
 
 def _with_inborn(effects: Sequence[Effect], person: Person, ploidy: int) -> tuple[Effect, ...]:
@@ -111,9 +117,10 @@ def _subclone(
             return times(index, 2, [])
         if reference.times == 1 and line.miss > HAPLOID * parent.ploidy / 2 and not clone.ploidy:
             doubled = times(index, 2, [])
-            if doubled.miss < line.miss:
-                notes.append(f"{quoted(clone.text)} is read as a doubled clone, from its count.")
-                return doubled
+            best = min(line, doubled, replace(line, ploidy=line.ploidy + 1), key=lambda x: x.miss)
+            if best is not line:
+                notes.append(_ploidy_note(best))
+                return best
         return replace(line, ploidy=clone.ploidy or line.ploidy)
 
     def times(index: int, copies: int, notes: list[str]) -> Line:
@@ -125,7 +132,13 @@ def _subclone(
         # A constitutional change that is written again is not a second one.
         has = {effect.identity for effect in parent.effects if effect.event.constitutional}
         own = [e for e in clone.events if not (e.constitutional and (e.sign, e.operations) in has)]
-        effects = with_events(parent.effects * copies, own, notes)
+        inherited = list(parent.effects * copies)
+        for name in SEX_CHROMOSOMES:
+            # Twice a man's XXY is XXXXYY, and not the XXXYYY of his normal cells at that ploidy.
+            normal = person.copies(name, parent.ploidy * copies)
+            extra = person.copies(name, parent.ploidy) * copies - normal
+            inherited += _implied(reference.text, reference.position, {name: extra})
+        effects = with_events(inherited, own, notes)
         return Line(clone, person, parent.ploidy * copies, tuple(effects), index)
 
     candidates = _parents(clone, reference, earlier, notes)
@@ -214,11 +227,7 @@ def _with_sex_chromosomes(line: Line, notes: list[str]) -> Line:
         without_added[chromosome] = extra - min(max(extra, 0), len(gains) - inborn)
 
     def having(extras: dict[str, int], certain: bool = True) -> Line:
-        implied = [
-            replace(whole_effect(sex.text, sex.position, name, 1 if n > 0 else -1), implied=True)
-            for name, n in extras.items()
-            for _ in range(abs(n))
-        ]
+        implied = _implied(sex.text, sex.position, extras)
         # Without a Y anywhere, 45,X may be a man's cells as well as a woman's.
         if not (certain and person.sex) or "?" in sex.text:
             implied = [effect.doubted() for effect in implied]
@@ -226,30 +235,42 @@ def _with_sex_chromosomes(line: Line, notes: list[str]) -> Line:
 
     if not any(literal.values()):
         return having({})
-    readings = (without_taken, literal, without_added, {})
+    readings: tuple[dict[str, int], ...] = (without_taken, literal, without_added, {})
     extras = next((reading for reading in readings if not having(reading).miss), None)
     certain = extras is not None
     if extras is None:
         extras = without_added if line.ploidy <= 2 else {}
-    if extras != literal:
+    listed_more = sex.x + sex.y > sum(person.copies(name, line.ploidy) for name in literal)
+    if sex.constitutional and certain:
+        return having(extras)
+    if extras != literal or (min(extras.values()) >= 0 and not listed_more):
+        certain &= min(extras.values(), default=0) >= 0
         notes.append(
-            f"The sex chromosomes of {quoted(line.written.text)} do not agree with its count and"
-            " events, which are followed."
+            f"The sex chromosomes of {quoted(line.written.text)} do not agree with its events."
+            " The number of chromosomes decides."
         )
     elif not person.sex:
         notes.append(
             f"No clone shows the sex, so {sex.text} is read against XX, as uncertain."
             " If the patient is male, write -Y."
         )
-    elif all(extra >= 0 for extra in extras.values()):
+    elif listed_more:
         notes.append(f"{sex.text} is read as an acquired gain. If it is inborn, write {sex.text}c.")
     return having(extras, certain)
+
+
+def _implied(text: str, position: int, extras: dict[str, int]) -> list[Effect]:
+    return [
+        replace(whole_effect(text, position, chromosome, 1 if extra > 0 else -1), implied=True)
+        for chromosome, extra in extras.items()
+        for _ in range(abs(extra))
+    ]
 
 
 def _could_be_some(line: Line) -> bool:
     """Whether some of a composite's events give its count, as they need not share a cell."""
     least, most = line.written.modal_number or (0, 0)
-    normal = HAPLOID * line.ploidy
+    normal = line.person.chromosomes(line.ploidy)
     fewest = normal + sum(min(effect.count[0], 0) for effect in line.effects)
     largest = normal + sum(max(effect.count[1], 0) for effect in line.effects)
     return fewest <= most and least <= largest

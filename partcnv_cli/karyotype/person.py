@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+from partcnv_cli.genome.region import AUTOSOMES
 from partcnv_cli.hypothesis import Sex
 from partcnv_cli.karyotype.effects import Effect, effects_of, whole_effect
 from partcnv_cli.karyotype.errors import Unreadable
@@ -23,12 +24,15 @@ class Person:
     constitutional: tuple[Effect, ...] = ()
 
     def copies(self, chromosome: str, ploidy: int) -> int:
-        """Before constitutional changes. As in ISCN, a triploid male cell is XXY."""
+        """Before constitutional changes. A man's triploid cell is XXY, and a haploid one XY."""
         if chromosome not in SEX_CHROMOSOMES:
             return ploidy
         if self.sex != "male":
             return ploidy if chromosome == "chrX" else 0
-        return (ploidy + 1) // 2 if chromosome == "chrX" else ploidy // 2
+        return (ploidy + 1) // 2 if chromosome == "chrX" else max(ploidy // 2, 1)
+
+    def chromosomes(self, ploidy: int) -> int:
+        return len(AUTOSOMES) * ploidy + sum(self.copies(name, ploidy) for name in SEX_CHROMOSOMES)
 
     def inborn(self, ploidy: int) -> tuple[Effect, ...]:
         return self.constitutional * max(ploidy // 2, 1)
@@ -47,9 +51,7 @@ def person_of(clones: Sequence[WrittenClone], notes: list[str]) -> Person:
         known = [effect.identity for effect in constitutional]
         constitutional += [effect for effect in marked if effect.identity not in known]
     for effect in constitutional:
-        notes.append(
-            f"{quoted(effect.event.text)} is constitutional: it is in every cell and marks no clone."
-        )
+        notes.append(f"{quoted(effect.event.text)} is constitutional, so it marks no clone.")
     return replace(person, constitutional=tuple(constitutional))
 
 
@@ -57,14 +59,10 @@ def _near_diploid(clone: WrittenClone) -> bool:
     return clone.modal_number is None or clone.modal_number[0] in NEAR_DIPLOID
 
 
-def _named(clone: WrittenClone, chromosome: str) -> bool:
-    return any(chromosome in o.chromosomes for event in clone.events for o in event.operations)
-
-
 def _sex_of(clones: Sequence[WrittenClone]) -> Sex | None:
     def shows_y(clone: WrittenClone) -> bool:
-        either = any(event.alternatives and _named(clone, "chrY") for event in clone.events)
-        return bool(clone.sex and clone.sex.y) or (_named(clone, "chrY") and not either)
+        operations = (o for e in clone.events if not e.alternatives for o in e.operations)
+        return bool(clone.sex and clone.sex.y) or any("chrY" in o.chromosomes for o in operations)
 
     def x_count(clone: WrittenClone) -> int:
         taken = sum(
@@ -85,17 +83,11 @@ def _sex_of(clones: Sequence[WrittenClone]) -> Sex | None:
                     " write -Y.",
                 )
         return "male"
+    # Where a haploid clone has doubled, it is XX in a man too.
+    haploid = any(c.modal_number and c.modal_number[1] < NEAR_DIPLOID.start for c in clones)
+    telling = [clone for clone in clones if not haploid or clone.modal_number == (46, 46)]
     turner = any(clone.sex and clone.sex.constitutional for clone in clones)
-    # A doubled haploid clone is XX in a man too.
-    haploid = all(
-        clone.modal_number and clone.modal_number[1] < NEAR_DIPLOID[0] for clone in clones[:1]
-    )
-    normal = any(clone.modal_number == (46, 46) and x_count(clone) > 1 for clone in clones)
-    return (
-        "female"
-        if turner or normal or (not haploid and max(map(x_count, clones), default=0) > 1)
-        else None
-    )
+    return "female" if turner or any(x_count(clone) > 1 for clone in telling) else None
 
 
 def _marked_sex_chromosomes(clone: WrittenClone, person: Person) -> list[Effect]:

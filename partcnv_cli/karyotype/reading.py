@@ -1,7 +1,8 @@
-"""Read a karyotype: text -> clones as written -> all their events -> net copies for each segment."""
+"""Read a karyotype: text -> clones as written -> all their events -> net copies."""
 
 import re
 from collections.abc import Sequence
+from itertools import pairwise
 from pathlib import Path
 
 from partcnv_cli.errors import InputError
@@ -9,6 +10,7 @@ from partcnv_cli.karyotype.abbreviations import written_out
 from partcnv_cli.karyotype.clones import Clone, Karyotype
 from partcnv_cli.karyotype.copies import causes_of, changes_of
 from partcnv_cli.karyotype.errors import KaryotypeError, Unreadable
+from partcnv_cli.karyotype.grammar import LOOKALIKES
 from partcnv_cli.karyotype.lineage import Line, line_of
 from partcnv_cli.karyotype.person import person_of
 from partcnv_cli.karyotype.repairs import quoted
@@ -16,7 +18,7 @@ from partcnv_cli.karyotype.syntax import read_written
 
 # Characters. The longest of 11,700 real karyotypes has about a tenth of this.
 LONGEST = 10_000
-CLONE_START = re.compile(r"""["']?\d{2,3}([-~–]\d{2,3})?\s*(<\dn>)?\s*,\s*[xy]""", re.IGNORECASE)
+CLONE_START = re.compile(r"\W*\d\d[-~<>n?\d\s]*[,;.]?\s*(x|y|idem|sl|inc)", re.IGNORECASE)
 
 
 def read_karyotype(text: str) -> Karyotype:
@@ -42,17 +44,21 @@ def karyotype_in_file(path: Path) -> str:
     lines = [line.strip() for line in text.split("\n") if line.strip()]
     if not lines:
         raise InputError(f"{path} is empty. Put the karyotype in it.")
-    starts = [
-        line
-        for before, line in zip(["", *lines], lines, strict=False)
-        if CLONE_START.match(line) and not before.endswith("/")
-    ]
-    if len(starts) > 1:
+    # Joined, two patients' karyotypes would be read as the clones of one.
+    starts = sum(_begins_anew(before, line) for before, line in pairwise(lines))
+    if starts:
         raise InputError(
-            f"{path} seems to hold {len(starts)} karyotypes. Keep this sample's alone, or join"
-            " the clones of one karyotype with /."
+            f"{path} seems to hold {starts + 1} karyotypes. Keep this sample's alone. To wrap a"
+            " long one, break the line after a comma or a /."
         )
     return " ".join(lines)
+
+
+def _begins_anew(before: str, line: str) -> bool:
+    if before.endswith("/") or not any(character.isdigit() for character in before):
+        return False
+    line = line.translate(LOOKALIKES)
+    return bool(CLONE_START.match(line)) or (line[0] in "+-" and not before.endswith(","))
 
 
 def _read(text: str) -> Karyotype:

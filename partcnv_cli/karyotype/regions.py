@@ -52,6 +52,7 @@ def hypothesis_of_regions(
     for text, region in zip(regions, places, strict=True):
         if places.count(region) > 1:
             raise InputError(f"--region {text} is given twice. Give each region once.")
+    shares: Sequence[float | None] = fractions or [None for _ in keys]
     bands = {key: re.findall(_BAND, text.lower()) for key, text in zip(keys, regions, strict=True)}
     aberrations = tuple(
         Aberration(name, text.strip(), region, change, certain=True, metaphase_fraction=fraction)
@@ -59,7 +60,7 @@ def hypothesis_of_regions(
             aberration_ids(bands).values(),
             regions,
             keys,
-            fractions or [None] * len(keys),
+            shares,
             strict=True,
         )
     )

@@ -1,9 +1,9 @@
 """A subclone's own events, laid over those that it inherits: idem,-der(13),+13."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
-from partcnv_cli.karyotype.derivative import Derivative
-from partcnv_cli.karyotype.effects import BALANCED, Effect, effects_of, profile_of, whole_effect
+from partcnv_cli.karyotype.effects import BALANCED, Effect, effect_of, effects_of, whole_effect
 from partcnv_cli.karyotype.errors import Unreadable
 from partcnv_cli.karyotype.repairs import quoted
 from partcnv_cli.karyotype.written import Event, Operation
@@ -33,7 +33,7 @@ def with_events(
             raise Unreadable(
                 event.position, f"the clone has over {MOST_EVENTS} events. Check their copies."
             )
-    for effect in list(own):
+    for effect in list(own) if effects else ():
         # idem,-8 after +8 has neither.
         opposite = (-effect.event.sign, effect.event.operations)
         undone = [e for e in effects if e.identity == opposite and not e.event.constitutional]
@@ -49,28 +49,37 @@ def _remove(
 ) -> list[Effect]:
     """Take the abnormal chromosome from one of the lists, and return the losses that remain."""
     target = _target(event, inherited) or _target(event, own)
+    if target is None and event.head.kind in BALANCED:
+        raise Unreadable(
+            event.position,
+            f"{quoted(event.text)} takes away what the clone does not have. Take out the sign,"
+            " or begin the clone with idem.",
+        )
     if target is None:
         notes.append(
             f"{quoted(event.text)} takes away a chromosome that the clone is not said to have."
             " It is read as an uncertain loss of the normal one."
         )
         return [loss.doubted() for loss in _losses(event, event.head.chromosomes)]
+    if not target.event.constitutional:
+        (inherited if target in inherited else own).remove(target)
     head = target.event.head
-    exchange = head.kind in BALANCED and len(head.chromosomes) > 1
-    if exchange and event.head.kind == "der":
-        # One product of a translocation goes, and the other stays.
-        product = Derivative((Operation("der", event.head.chromosomes), head))
-        effect = Effect(event, (profile_of([], product.pieces),), (-1, -1))
-        return [effect.doubted() if product.doubts or event.doubtful else effect]
-    if target.event.constitutional:
-        gone = tuple(
-            {name: tuple((a, b, -rise) for a, b, rise in rises) for name, rises in profile.items()}
-            for profile in target.profiles
-        )
-        undone = Effect(event, gone, (-target.count[1], -target.count[0]))
-        return [undone, *_losses(event, target.replaces)]
-    (inherited if target in inherited else own).remove(target)
-    return _losses(event, target.replaces)
+    if head.kind in BALANCED and event.head.kind == "der" and not target.event.sign:
+        # One product of a translocation goes, and the others stay.
+        staying = list(head.chromosomes)
+        staying.remove(event.head.chromosomes[0])
+        chains = ((Operation("der", (chromosome,)), head) for chromosome in staying)
+        products = (replace(target.event, operations=c, constitutional=False) for c in chains)
+        return [*(effect_of(p, notes) for p in products), *_losses(event, event.head.chromosomes)]
+    losses = _losses(event, target.replaces)
+    if not target.event.constitutional:
+        return losses
+    # It stays in the baseline, so its opposite is what the clone has acquired.
+    opposite = tuple(
+        {name: tuple((a, b, -rise) for a, b, rise in rises) for name, rises in profile.items()}
+        for profile in target.profiles
+    )
+    return [Effect(event, opposite, (-target.count[1], -target.count[0])), *losses]
 
 
 def _losses(event: Event, chromosomes: Sequence[str]) -> list[Effect]:

@@ -5,6 +5,8 @@ from collections.abc import Iterator
 
 from lark import Token, Tree
 
+from partcnv_cli.karyotype.grammar import end_of, start_of
+
 # By the name of the terminal or the rule. {} is the text that it matched.
 SLIPS = {
     "SLIP_LABEL": "The label '{}' is left out.",
@@ -23,6 +25,7 @@ SLIPS = {
     "slip_bare": "'{}' is read as if it had its own brackets.",
     "slip_bare_chromosome": "Chromosome {} is read as if it had its own brackets.",
 }
+PUNCTUATION = {"COMMA", "LPAR", "RPAR", "SEMICOLON", "SIGN"}
 FREE_TEXT = {"SLIP_LABEL", "SUFFIX", "REMARK", "LOOSE_REMARK", "NONCLONAL", "COUNT"}
 WITH_CHROMOSOMES = {"SEX", "CHROMOSOME", "ARM", "VARIANT", "POINT"}
 WITH_RANGES = {"MODAL", "NEXT_MODAL", "MARKER", "TIMES", "TO"}
@@ -39,15 +42,15 @@ def quoted(text: str) -> str:
 
 def repairs(given: str, text: str, tree: Tree) -> Iterator[str]:
     """`text` is what was parsed: the `given` text with ASCII in place of its lookalikes."""
-    for typed, read in zip(given, text, strict=True):
+    for typed, read in zip(given, text, strict=True) if given != text else ():
         if typed != read and typed != "×" and read != " ":
             yield f"'{typed}' is read as '{read}'."
     notation = list(text)
     for node in tree.iter_subtrees_topdown():
         if node.data in SLIPS:
-            yield SLIPS[node.data].format(quoted(text[node.meta.start_pos : node.meta.end_pos]))
+            yield SLIPS[node.data].format(quoted(text[start_of(node.children[-1]) : end_of(node)]))
         for token in node.children:
-            if not isinstance(token, Token):
+            if not isinstance(token, Token) or token.type in PUNCTUATION:
                 continue
             if token.type in SLIPS:
                 yield SLIPS[token.type].format(token.strip())

@@ -6,8 +6,15 @@ from dataclasses import dataclass, field
 from lark import Token, Tree
 
 from partcnv_cli.karyotype.errors import Unreadable
-from partcnv_cli.karyotype.events import EventReader, position_of, range_in
-from partcnv_cli.karyotype.grammar import EXAMPLE, LOOKALIKES, parse_tree
+from partcnv_cli.karyotype.events import EventReader, range_in
+from partcnv_cli.karyotype.grammar import (
+    EXAMPLE,
+    LOOKALIKES,
+    branches,
+    end_of,
+    parse_tree,
+    start_of,
+)
 from partcnv_cli.karyotype.repairs import quoted, repairs
 from partcnv_cli.karyotype.written import Event, Range, Reference, SexChromosomes, WrittenClone
 
@@ -19,7 +26,9 @@ FEWEST_CHROMOSOMES = 20
 ROUGH_COUNT = 2
 
 CLONE_IN_REMARK = re.compile(
-    r"\d\d\s*(<\d\s*n>)?\s*,?\s*(x[xy]*|y|idem|sl|sdl)\s*([,\[]|$)|\[\s*(cp)?\s*\d+\s*\]", re.I
+    r"\d\d\s*(<\d\s*n>)?\s*,?\s*(x[xy]*|y|idem|sl|sdl)\s*([,\[]|$)"
+    r"|\[\s*(cp)?\s*\d+\s*\]|\b(idem|sl|sdl\d*)\s*,",
+    re.I,
 )
 EVENT_IN_REMARK = re.compile(r"[+-]\s*(\d|[xy]\b|mar)|\(\s*([\dxy?]|[pq][\d?])|\d\s*[pq]\b", re.I)
 
@@ -35,7 +44,7 @@ def read_written(given: str, notes: list[str]) -> Written:
     tree = parse_tree(text)
     notes.extend(repairs(given, text, tree))
     clones: list[WrittenClone] = []
-    other_metaphases, donor = 0, False
+    other_metaphases, out_of, donor = 0, 0, False
     for node in tree.children:
         if isinstance(node, Token):
             if node.type == "DONOR" and donor:
@@ -47,20 +56,22 @@ def read_written(given: str, notes: list[str]) -> Written:
                 notes.append(_suffix_note(node))
             continue
         draft = _Draft(text, notes)
-        for child in next(node.find_data("clone"), node).children:
+        for child in (branches(node)[0] if node.data == "slip_slash" else node).children:
             draft.take(child)
+        out_of = max(out_of, draft.out_of)
         if draft.only_a_count:
             other_metaphases += draft.metaphases or 0
             notes.append(f"{quoted(draft.spelled)} is a count of cells, not a clone.")
         elif len(clones) == MOST_CLONES:
             raise Unreadable(
-                position_of(node), f"it has over {MOST_CLONES} clones. Give one sample's karyotype."
+                start_of(node), f"it has over {MOST_CLONES} clones. Give one sample's karyotype."
             )
         else:
             clones.append(draft.finish(donor, first=not clones))
     if not clones:
         raise Unreadable(0, f"it has no clone. A karyotype looks like {EXAMPLE}.")
-    return Written(clones, other_metaphases)
+    unlisted = out_of - sum(clone.metaphases or 0 for clone in clones)
+    return Written(clones, max(other_metaphases, unlisted))
 
 
 def _suffix_note(suffix: Token) -> str:
@@ -76,7 +87,7 @@ def _set_aside(remark: Token, notes: list[str]) -> None:
         hidden = EVENT_IN_REMARK.search(remark)
     if hidden:
         raise Unreadable(
-            position_of(remark) + len(remark) - len(remark.lstrip()),
+            start_of(remark) + len(remark) - len(remark.lstrip()),
             "these words are not ISCN, but more of the karyotype seems to follow."
             " Take them out, and join events with commas and clones with /.",
         )
@@ -99,6 +110,7 @@ class _Draft:
     events: list[Event] = field(default_factory=list)
     incomplete: bool = False
     metaphases: int | None = None
+    out_of: int = 0  # the 20 of [5/20]
     composite: bool = False
     count: Token | None = None
     # A count that has events after it, which is right only in a composite karyotype.
@@ -119,21 +131,21 @@ class _Draft:
 
     def take(self, node: Tree | Token) -> None:
         if self.start is None:
-            self.start = position_of(node)
+            self.start = start_of(node)
         if isinstance(node, Token):
             self._token(node)
             return
-        self._extend(node.meta.end_pos)
+        self._extend(end_of(node))
         if node.data == "sex":
             self._sex(node)
         elif node.data == "reference":
             self._reference(node)
         else:
-            choice = next(node.find_data("choice"))
+            choice = node if node.data == "choice" else branches(node)[0]
             self.events += EventReader(self.text, self.notes).choice(choice)
 
-    def _extend(self, end: int | None) -> None:
-        self.end = end or self.end
+    def _extend(self, end: int) -> None:
+        self.end = end
         if self.count:
             self.early_count, self.count, self.metaphases = self.count, None, None
 
@@ -152,7 +164,7 @@ class _Draft:
                 least, most = range_in(token)
                 if least < FEWEST_CHROMOSOMES:
                     raise Unreadable(
-                        position_of(token),
+                        start_of(token),
                         f"{least} is too few for the number of chromosomes, with which a clone"
                         " begins. Check the number, and the / before it.",
                     )
@@ -164,38 +176,44 @@ class _Draft:
                 self.incomplete = True
             case "COMMA" | "SLIP_COMMA" | "SLIP_STRAY":
                 return
-        self._extend(token.end_pos)
+        self._extend(end_of(token))
 
     def _count(self, token: Token) -> None:
         if self.count and self.after_suffix:
             return
         if self.count:
-            raise Unreadable(position_of(token), "the clone has two counts. Keep one.")
+            raise Unreadable(start_of(token), "the clone has two counts. Keep one.")
         last = self.events[-1].operations[-1] if self.events else None
         if token[0] == "(" and last and last.bare and last.chromosomes and last.kind != "whole":
             raise Unreadable(
-                position_of(token),
+                start_of(token),
                 f"{token} could be a band or a count. Give a band its arm, or a count [ ].",
             )
         number = re.search(r"\d+", token)
         self.count, self.metaphases = token, int(number[0]) if number else None
+        if share := re.search(r"(\d+)\s*/\s*(\d+)\W*$", token):
+            self.out_of = int(share[2])
         self.composite = bool(re.match(r"[\W\d]*cp", token, re.IGNORECASE))
         if token[0] != "(" and not re.fullmatch(r"\[\s*(cp)?\s*\d+\s*\]", token, re.IGNORECASE):
             reading = f"[{'cp' * self.composite}{self.metaphases}]" if number else "no count"
-            self.notes.append(f"{quoted(token)} is read as {reading}.")
+            total = f" of {self.out_of} metaphases" if self.out_of else ""
+            self.notes.append(f"{quoted(token)} is read as {reading}{total}.")
 
     def _sex(self, node: Tree) -> None:
         letters, *marks = map(str, node.children)
+        if self.sex and not self.events and self.sex.text.lower() == letters.lower():
+            self.notes.append(f"The second {quoted(letters)} is left out.")
+            return
         if self.sex or self.events:
             raise Unreadable(
-                position_of(node),
+                start_of(node),
                 f"{quoted(letters)} stands among the events. Give it a sign, or put the sex"
                 " chromosomes right after the number of chromosomes.",
             )
         letters, either, _ = letters.lower().partition("or")
         self.sex = SexChromosomes(
-            text=self.text[node.meta.start_pos : node.meta.end_pos],
-            position=position_of(node),
+            text=self.text[start_of(node) : end_of(node)],
+            position=start_of(node),
             x=0 if either else letters.count("x"),
             y=0 if either else letters.count("y"),
             complete=not either and "?" not in letters,
@@ -209,18 +227,18 @@ class _Draft:
         least, most = range_in(times[0]) if times else (1, 1)
         if self.reference or least != most or not least:
             raise Unreadable(
-                position_of(node), "a clone has one parent. Write one idem, sl or sdl, or idemx2."
+                start_of(node), "a clone has one parent. Write one idem, sl or sdl, or idemx2."
             )
         kind, number = re.split(r"\s*(\d*)$", word.lower(), maxsplit=1)[:2]
         self.reference = Reference(
-            word.strip(), position_of(node), kind, int(number) if number else None, most
+            word.strip(), start_of(node), kind, int(number) if number else None, most
         )
 
     def finish(self, donor: bool, first: bool) -> WrittenClone:
         start = self.start or 0
         if self.early_count and not self.composite:
             raise Unreadable(
-                position_of(self.early_count),
+                start_of(self.early_count),
                 "events follow this count. Move it to the end of the clone, or begin the next"
                 " clone with / and its number of chromosomes.",
             )

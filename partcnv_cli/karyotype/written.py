@@ -29,9 +29,8 @@ class Break:
 
     @property
     def order(self) -> float:
-        """Its place along the chromosome, with p10 just before the centromere and q10 after."""
-        nudge = (-0.5 if self.arm == "p" else 0.5) if self.centromeric else 0
-        return (self.start + self.end) / 2 + nudge
+        """Its place along the chromosome. p10 is just before the centromere, and q10 just after."""
+        return (self.start + self.end) / 2 + (-0.5 if self.name[0] == "p" else 0.5)
 
     def overlaps(self, other: "Break") -> bool:
         return self == other or (self.start < other.end and other.start < self.end)

@@ -1,0 +1,221 @@
+"""What karyotypes mean. The expected readings are model-labelled from the rules of ISCN.
+
+A reading lists each clone's changes as bands and net copies; ? marks an uncertain one.
+"""
+
+# The tables keep one karyotype on each line.
+# ruff: noqa: E501
+
+import pytest
+
+from partcnv_cli.karyotype.display import as_json
+from partcnv_cli.karyotype.errors import KaryotypeError
+from partcnv_cli.karyotype.reading import read_karyotype
+
+
+def clones_of(text):
+    return as_json(read_karyotype(text))["clones"]
+
+
+def reading(text):
+    return " / ".join(
+        " ".join(f"{c['bands']}={c['delta']:+}{'?' * (not c['certain'])}" for c in clone["changes"])
+        or "none"
+        for clone in clones_of(text)
+    )
+
+
+def table(rows):
+    return [tuple(map(str.strip, row.split(" | "))) for row in rows.strip().splitlines()]
+
+
+EVENTS = table("""
+48,XY,+8,+8                                        | 8=+2
+46,XY,del(7)(q22)                                  | 7q22-q36=-1
+46,XY,del(17)(p12)                                 | 17p13-p12=-1
+46,XY,del(5)(q33q13)                               | 5q13-q33=-1
+46,XY,del(13)(q14q14)x2                            | 13q14=-2
+47,XY,+del(5)(q13q33)                              | 5p15-q13=+1 5q33-q35=+1
+45,XY,-5,del(5)(q13q33)                            | 5p15-q12=-1 5q13-q33=-2 5q34-q35=-1
+46,XY,add(5)(q13)                                  | 5q13-q35=-1?
+46,XY,dup(1)(q21q32)                               | 1q21-q32=+1
+46,XY,trp(1)(q21q32)                               | 1q21-q32=+2
+46,XY,qdp(1)(q21q32)                               | 1q21-q32=+3
+46,XY,i(17)(q10)                                   | 17p=-1 17q=+1
+47,XY,+i(12)(p10)                                  | 12p=+2
+46,X,idic(X)(q13)                                  | Xp22-q12=+1 Xq13-q28=-1
+46,XY,ider(20)(q10)del(20)(q12q13.1)               | 20p=-1 20q11=+1 20q12-q13.1=-1 20q13.2-q13.3=+1
+46,XY,r(7)(p15q22)                                 | 7p22-p15=-1 7q22-q36=-1
+45,XY,dic(9;20)(p13;q12)                           | 9p24-p13=-1 20q12-q13=-1
+45,XY,psu dic(15;13)(q12;q12)                      | 13q12-q34=-1 15q12-q26=-1
+44,XY,trc(4;12;9)(q32;q22p13;q34)                  | 4q32-q35=-1 9q34=-1 12p13=-1 12q22-q24=-1
+46,XY,+1,der(1;7)(q10;p10)                         | 1q=+1 7q=-1
+46,XY,-7,+der(7)t(1;7)(q10;p10)                    | 1q=+1 7q=-1
+46,XY,der(7)t(1;7)(q21;q22)                        | 1q21-q44=+1 7q22-q36=-1
+45,XY,der(5)t(5;17)(q13;q21),-17                   | 5q13-q35=-1 17p13-q21=-1
+46,XY,der(9)t(9;22;11)(q34;q12;q13)                | 9q34=-1 11q13-q25=+1
+46,XY,der(1)t(1;3)(p32;q21)t(3;7)(q28;q21)         | 1p36-p32=-1 3q21-q28=+1 7q21-q36=+1
+46,XY,der(1)t(3;7)(q28;q21)t(1;3)(p32;q21)         | 1p36-p32=-1 3q21-q28=+1 7q21-q36=+1
+45,XY,der(5;7)t(3;5)(q21;q22)t(3;7)(q29;p13)       | 3q21-q29=+1 5q22-q35=-1 7p22-p13=-1
+46,XY,der(9)del(9)(p13)del(9)(q31)                 | 9p24-p13=-1 9q31-q34=-1
+46,XY,der(9)inv(9)(p23q21)del(9)(p21)              | 9p23-p21=-1 9q21-q34=-1
+46,XY,der(5)ins(5;2)(p14;q22q32)                   | 2q22-q32=+1
+46,XY,der(2)ins(5;2)(p14;q22q32)                   | 2q22-q32=-1
+46,XY,der(21)cryp t(8;21)(q22;q22)                 | 8q22-q24=+1 21q22=-1
+47,XY,t(9;22)(q34;q12),+der(22)t(9;22)             | 9q34=+1 22p13-q12=+1
+46,XY,der(9)t(9;22)del(9)(p21),der(22)t(9;22)(q34;q12) | 9p24-p21=-1
+46,XY,del(5)(pter->q13::q33->qter)                 | 5q13-q33=-1
+46,XY,del(5)(pter->q13:)                           | 5q13-q35=-1
+46,XY,r(7)(::p15->q22::)                           | 7p22-p15=-1 7q22-q36=-1
+46,XY,der(7)(7pter->7q22::11q23->11qter)           | 7q22-q36=-1 11q23-q25=+1
+46,XY,?del(5)(q13q33)                              | 5q13-q33=-1?
+46,XY,del(5)(q1?3q33)                              | 5q13-q33=-1?
+46,XY,del(5)(q2?)                                  | 5q21-q35=-1?
+46,XY,del(6)(q21~24)                               | 6q21-q27=-1?
+46,XY,del(5)(q13~15q31)                            | 5q13-q31=-1?
+46,XY,del(5)(q14q21 or q21q23)                     | 5q14-q23=-1?
+47,XY,+8 or +10                                    | 8=+1? 10=+1?
+46,XY,del(6)(q21) or del(6)(q21q23)                | 6q21-q27=-1?
+47~48,XY,+8x1~2                                    | 8=+2?
+46,XY,-7,+r(7)                                     | 7=-1?
+48,XY,+mar,+r,5~20dmin,hsr(11)(q23),9qh+           | none
+""")
+
+CLONES = table("""
+45,X/46,XX                                         | X=-1 / none
+45,X/46,XY                                         | Y=-1 / none
+45,X                                               | X=-1?
+45,Y,-X                                            | X=-1
+45,XY,-Y                                           | Y=-1
+47,XXY/46,XY                                       | X=+1 / none
+47,XXY,+X                                          | X=+1
+46,X,t(X;5)(q13;q31)                               | none
+46,XX,t(X;5)(q13;q31)                              | none
+47,XXYc/46,XXYc,-X/48,XXYc,+X                      | none / X=-1 / X=+1
+48,XY,+8,+21/47,XY,+21c                            | 8=+1 / none
+48,XY,+21c,+21/46,idem,-21,-21                     | 21=+1 / 21=-1
+45,XX,rob(13;14)(q10;q10)mat                       | none
+47,XY,+8/48,idem,+21/46,idem,-7                    | 8=+1 / 8=+1 21=+1 / 7=-1 8=+1
+47,XY,+8/46,sl,-7/47,sdl1,+9/48,sdl2,+11           | 8=+1 / 7=-1 8=+1 / 7=-1 8=+1 9=+1 / 7=-1 8=+1 9=+1 11=+1
+47,XY,+8/45,XY,-7/46,sl2,+9                        | 8=+1 / 7=-1 / 7=-1 9=+1
+47,XY,+8/46,idem,-8                                | 8=+1 / none
+46,XY,der(13)t(1;13)(q21;q14)/45,idem,-der(13)/46,idem,-der(13),+13 | 1q21-q44=+1 13q14-q34=-1 / 13=-1 / none
+47,XY,+del(7)(q22)/46,idem,-del(7)                 | 7p22-q22=+1 / none
+46,XY,t(9;22)(q34;q12)/46,idem,-der(9),+9          | none / 9q34=+1 22q12-q13=-1
+46,XY,del(7)(q22)/46,idem,-del(7)                  | 7q22-q36=-1 / 7=-1?
+46,XY,del(5)(q13q33)/47,XY,del(5),+8               | 5q13-q33=-1 / 5q13-q33=-1 8=+1
+47,XY,+8/94,idemx2                                 | 8=+1 / 8=+2
+69,XXY/92,XXYY/91,XXYY,-7                          | none / none / 7=-1
+26,X,+8,+18,+21/52,idemx2/46,XY                    | 8=+1 18=+1 21=+1 Y=-1 / 8=+2 18=+2 21=+2 X=+1 Y=-1 / none
+45,XY,-7//46,XX                                    | 7=-1 / none
+mos 45,X/46,XX                                     | X=-1 / none
+""")
+
+
+@pytest.mark.parametrize(("text", "expected"), EVENTS + CLONES)
+def test_meaning(text, expected):
+    assert reading(text) == expected
+
+
+SLIPS = table("""
+46,xy,DEL(5)(Q13q33)[5]            | 46,XY,del(5)(q13q33)[5]          | Letter case
+46, XY, del(5) (q13q33) [5]        | 46,XY,del(5)(q13q33)[5]          | Spaces
+45,XY,−7[5]                        | 45,XY,-7[5]                      | '−' is read as '-'
+４７，ＸＹ，＋８［５］             | 47,XY,+8[5]                      | is read as ','
+45-46,XY,-7[cp5]                   | 45~46,XY,-7[cp5]                 | hyphen
+47;XY.+8[5]                        | 47,XY,+8[5]                      | read as a comma
+47XY,+8[5]                         | 47,XY,+8[5]                      | comma is taken
+46,XY,-7+8[5]                      | 46,XY,-7,+8[5]                   | comma is taken
+46,XY,del(5)(q13)del(7)(q22)       | 46,XY,del(5)(q13),del(7)(q22)    | comma is taken
+47,XY,+8[5] 46,XY[15]              | 47,XY,+8[5]/46,XY[15]            | / is taken
+47,XY,+8[5];46,XY[15]              | 47,XY,+8[5]/46,XY[15]            | / is taken
+47,XY,+8(5)/46,XY(15)              | 47,XY,+8[5]/46,XY[15]            | square brackets
+47,XY,+8[5, one is 4n]             | 47,XY,+8[5]                      | read as [5]
+46,XY,del(5)(q13;q33)              | 46,XY,del(5)(q13q33)             | semicolons
+46,XY,der(7)t(1:7)(q21,q22)        | 46,XY,der(7)t(1;7)(q21;q22)      | read as ';'
+46,XY,del(5(q13q33)                | 46,XY,del(5)(q13q33)             | read as ')('
+46,XY,der(5)t(5;17)(q12;21)        | 46,XY,der(5)t(5;17)(q12;q21)     | its only such band
+46,XY,del(5q)                      | 46,XY,del(5)(q?)                 | own brackets
+46,XY,5q-                          | 46,XY,del(5)(q?)                 | del(5)(q?)
+46,XY,del(13)(q14)*2               | 46,XY,del(13)(q14)x2             | read as x
+46,XY,del(5)(q13.7q33)             | 46,XY,del(5)(q13q33)             | no band 5q13.7
+46,XY,t(9;22)(q34;q21)             | 46,XY                            | no band q21
+47,XY,+8[5]/nonclonal[2]/4n[1]     | 47,XY,+8[5]                      | not a clone
+47,XY,+8[5] REPORT ONLY            | 47,XY,+8[5]                      | REPORT ONLY
+Karyotype: "47,XY,+8[5]".          | 47,XY,+8[5]                      | label
+47,XY,+8[5].nuc ish(D8Z2x3)[9/200] | 47,XY,+8[5]                      | set aside
+47,XY,+8[5].arr[GRCh38] (8)x3      | 47,XY,+8[5]                      | set aside
+47,XY,+8.ish (D8Z2x3)[5]/46,XY[3]  | 47,XY,+8[5]/46,XY[3]             | set aside
+47,XY,+8/46,XY[3]                  | 47,XY,+8[?]/46,XY[3]             | count of metaphases is missing
+46,XY,+8                           | 47,XY,+8                         | contradicts
+48,XY,+8,+mar                      | 47,XY,+8                         | +mar cannot be located
+""")
+
+
+@pytest.mark.parametrize(("slip", "proper", "note"), SLIPS)
+def test_a_slip_means_what_the_proper_form_does_and_is_noted(slip, proper, note):
+    def without_text(text):
+        return [{**clone, "iscn": None} for clone in clones_of(text)]
+
+    assert without_text(slip) == without_text(proper)
+    assert any(note in written for written in read_karyotype(slip).notes)
+
+
+def test_proper_iscn_needs_no_note():
+    text = "46,XX,t(9;22)(q34;q11.2)[3]/46,sl,psu dic(5;7)(q13;q22),+8[cp4]/46,XX[9]//46,XY[4]"
+    assert read_karyotype(text).notes == ()
+
+
+# ^ stands before the character at which the error must point.
+ERRORS = table("""
+46,XY,del(^25)(q13q33)                           | no chromosome 25
+46,XY,del(5)(q13^q93)                            | q11.1 to q35.3
+46,XY,t(9;22)(^q94;q11)                          | no band q94
+46,XY,^dle(5)(q13q33)                            | Did you mean del?
+46,XY,del(5)(q13q33^[5]                          | still open
+46,XY,del(5)(q13^                                | closing bracket
+46,XY,inv(3)(q21;^26)                            | p26 or q26
+46,XY,del(20)^(12)                               | a band or a count
+47,XY,^8                                         | +8 or -8
+46,^idem,+8                                      | there is none
+47,XY,+8/48,sl,+9/49,^sdl2,+10                   | sdl1
+47,XY,+8[3]/^+21[2]                              | or a subclone
+47,XY,+8^[3],-7[4]                               | events follow this count
+47,XY,+8[3]^[4]                                  | two counts
+47,XY,+8^[50%]                                   | like [12]
+45,XY,-7[3]/46,^XX[17]                           | //
+46,XY,del(5)(q13),del(5)(q31)/45,idem,^-del(5)   | Write it in full
+46,XY,^-t(8;21)(q22;q22)                         | does not have
+47,XY,+8[20] ^could be 47,XY,+10[20]             | more of the karyotype
+46,XY,del(5)(q13) ^and -7                        | more of the karyotype
+^complex karyotype                               | not a karyotype
+^nuc ish(D7Z1,D7S486)x1[90/200]                  | --region
+^46                                              | a number alone
+^                                                | empty
+""")
+
+
+@pytest.mark.parametrize(("marked", "remedy"), ERRORS)
+def test_an_error_points_at_the_place_and_suggests_the_fix(marked, remedy):
+    with pytest.raises(KaryotypeError) as raised:
+        read_karyotype(marked.replace("^", ""))
+    assert raised.value.position == marked.index("^")
+    assert remedy in raised.value.summary
+
+
+@pytest.mark.parametrize(
+    ("text", "ploidy", "baseline"),
+    [
+        ("68,XXY,-21", 3, 3),
+        ("58<3n>,XXY,-21,inc", 3, 3),
+        ("48,XY,+21c,+21", 2, 3),
+        ("45,X,-Y", 2, 1),
+        ("91,XXY,-Y", 4, 2),
+        ("60,XX," + ",".join(f"+{number}" for number in range(1, 15)), 2, 2),
+        ("60,XXX," + ",".join(f"-{number}" for number in range(1, 10)), 3, 3),
+    ],
+)
+def test_the_baseline_follows_ploidy_sex_and_constitution(text, ploidy, baseline):
+    (clone,) = clones_of(text)
+    assert clone["ploidy"] == ploidy
+    assert {change["baseline"] for change in clone["changes"]} == {baseline}
