@@ -38,6 +38,7 @@ def call(
     min_genes: arguments.MinGenes = None,
     max_mito: arguments.MaxMito = None,
     min_gene_share: arguments.MinGeneShare = None,
+    report: Annotated[bool, typer.Option("--report", help="Also write report.html.")] = False,
     threads: arguments.Threads = 1,
     force: arguments.Force = False,
 ) -> None:
@@ -67,8 +68,13 @@ def call(
     )
     from partcnv_cli.pipeline import run_call
     from partcnv_cli.results.overview import print_overview
-    from partcnv_cli.terminal import progress
+    from partcnv_cli.results.report import add_report, require_extra
+    from partcnv_cli.terminal import progress, say
 
+    if report:
+        require_extra()
     with progress() as step:
         summary = run_call(options, out, force=force, threads=threads, step=step)
     print_overview(summary)
+    if report:
+        say(f"Wrote {add_report(out)}.")

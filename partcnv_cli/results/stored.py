@@ -1,7 +1,11 @@
 """Open the folder that a finished `call` left."""
 
 import json
+import re
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
+from importlib import resources
 from pathlib import Path
 from typing import Any
 
@@ -9,10 +13,10 @@ import pandas as pd
 
 from partcnv_cli.errors import InputError
 from partcnv_cli.results import SCHEMA_VERSION
-
+from partcnv_cli.results.folder import SUMMARY
 
 # Names that users chose: "NA" or "007" must come back as written.
-TEXT_COLUMNS = ("barcode", "cell_type", "gene", "gene_id")
+NAME_COLUMNS = ("cell_type", "gene", "gene_id", "gene_set")
 
 
 @dataclass(frozen=True)
@@ -20,31 +24,65 @@ class StoredResults:
     folder: Path
     summary: dict[str, Any]
 
-    def table(self, name: str) -> pd.DataFrame:
+    def table(self, name: str, columns: Sequence[str] | None = None) -> pd.DataFrame:
         path = self.folder / name
         try:
             return pd.read_csv(
                 path,
                 sep="\t",
+                usecols=None if columns is None else list(columns),
                 keep_default_na=False,
                 na_values=["NA"],
-                converters=dict.fromkeys(TEXT_COLUMNS, str),
+                converters={"barcode": str, **dict.fromkeys(NAME_COLUMNS, _as_typed)},
                 low_memory=False,
             )
-        except ValueError as error:
-            raise InputError(f"{path} is damaged. Run `partcnv call` again.") from error
+        except (ValueError, FileNotFoundError) as error:
+            raise _damaged(path) from error
+
+    def optional_table(
+        self, name: str, columns: Sequence[str] | None = None
+    ) -> pd.DataFrame | None:
+        return self.table(name, columns) if (self.folder / name).is_file() else None
 
 
 def open_results(folder: Path) -> StoredResults:
-    path = folder / "summary.json"
+    path = folder / SUMMARY
     if not path.is_file():
         raise InputError(f"{folder} holds no finished run. Give the --out of `partcnv call`.")
     try:
         summary = json.loads(path.read_bytes())
     except ValueError as error:
-        raise InputError(f"{path} is damaged. Run `partcnv call` again.") from error
+        raise _damaged(path) from error
     if not isinstance(summary, dict) or summary.get("command") != "call":
         raise InputError(f"{path} was not written by `partcnv call`. Give that command's --out.")
     if summary.get("schema_version") != SCHEMA_VERSION:
         raise InputError(f"{path} was written by a later version of partcnv. Upgrade to open it.")
+    if not _is_whole(summary, summary_schema()):
+        raise _damaged(path)
     return StoredResults(folder, summary)
+
+
+@cache
+def summary_schema() -> dict[str, Any]:
+    return json.loads(resources.files(__package__).joinpath("summary.schema.json").read_bytes())
+
+
+def _is_whole(value: Any, schema: dict[str, Any]) -> bool:
+    """Whether it has every key that the schema requires, at any depth."""
+    if isinstance(value, list):
+        return all(_is_whole(item, schema.get("items", {})) for item in value)
+    if not isinstance(value, dict):
+        return schema.get("type") not in ("object", "array")
+    parts = schema.get("properties", {})
+    return all(
+        key in value and _is_whole(value[key], parts[key]) for key in schema.get("required", ())
+    )
+
+
+def _as_typed(text: str) -> str:
+    """Without the apostrophe that `safe_text` puts before a formula."""
+    return re.sub(r"""^'(?=[=+\-@"])""", "", text)
+
+
+def _damaged(path: Path) -> InputError:
+    return InputError(f"{path} is damaged or missing. Run the command that wrote it again.")

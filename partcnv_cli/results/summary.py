@@ -82,7 +82,9 @@ def describe_fit(
             for clone in hypothesis.clones
         ],
         "silent_clones": list(hypothesis.silent_clones),
-        "donor": None if fit.donor is None else size("donor"),
+        "donor": None
+        if fit.donor is None
+        else {"metaphase_fraction": _number(hypothesis.donor_fraction), **size("donor")},
         "aberrations": [
             _aberration(*parts)
             for parts in zip(hypothesis.aberrations, fit.aberrations, counts_per_cell, strict=True)

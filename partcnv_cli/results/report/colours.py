@@ -1,0 +1,33 @@
+"""Colours that stay apart in each kind of colour blindness."""
+
+import numpy as np
+
+# Okabe and Ito's blue and vermilion. They mean a loss and a gain in every figure.
+CHANGE = {"loss": "#0072b2", "gain": "#d55e00"}
+INK, GREY, PALE = "#1c2430", "#8a929c", "#c9ced4"
+# Paul Tol's muted scheme.
+CLONES = ("#882255", "#44aa99", "#332288", "#999933", "#cc6677", "#117733", "#aa4499")
+OTHER_GROUPS = {"normal": "#b9bfc7", "donor": "#88ccee", "uncertain": "#ddcc77"}
+# Red, green and blue from half of the expected expression, through all of it, to twice.
+HEAT = np.array(
+    [
+        (5, 60, 110),
+        (0, 114, 178),
+        (175, 210, 232),
+        (250, 250, 250),
+        (246, 200, 165),
+        (213, 94, 0),
+        (120, 45, 0),
+    ]
+)
+
+
+def group_colour(group: str) -> str:
+    if group.startswith("clone_"):
+        return CLONES[(int(group.removeprefix("clone_")) - 1) % len(CLONES)]
+    return OTHER_GROUPS.get(group, GREY)
+
+
+def heat_colour(log2_ratio: float) -> str:
+    stops = np.linspace(-1, 1, len(HEAT))
+    return "#" + "".join(f"{round(np.interp(log2_ratio, stops, part)):02x}" for part in HEAT.T)
