@@ -1,11 +1,71 @@
-"""One entrance to the three methods."""
+"""One entrance to the three methods, with the checks of sex that all of them need."""
+
+from dataclasses import replace
+
+import numpy as np
 
 from partcnv_cli.hypothesis import Hypothesis
+from partcnv_cli.model.adjusted import fit_adjusted
+from partcnv_cli.model.adjusted.survey import Aids
 from partcnv_cli.model.fit import Fit
-from partcnv_cli.model.published import fit_published
+from partcnv_cli.model.published import _unfitted, fit_published
+from partcnv_cli.model.sex import SexCheck, check_sex
 from partcnv_cli.options import Method
 from partcnv_cli.sample import Sample
 
+NOTHING = "The karyotype has no gain or loss that can be located, so there is nothing to look for."
 
-def fit_sample(sample: Sample, hypothesis: Hypothesis, method: Method) -> Fit:
-    return fit_published(sample, hypothesis, refine=method == Method.PARTCNVH)
+
+def fit_sample(
+    sample: Sample, hypothesis: Hypothesis, method: Method, aids: Aids, threads: int
+) -> Fit:
+    sex = check_sex(sample, hypothesis)
+    if not hypothesis.aberrations:
+        fit = Fit((), np.ones((len(sample), 1)), (NOTHING,))
+    elif method == Method.ADJUSTED:
+        fit = fit_adjusted(sample, hypothesis, without_donor(aids, sex), sex.withheld, threads)
+    else:
+        fit = _fit_published(sample, hypothesis, sex, refine=method == Method.PARTCNVH)
+    donor = None if sex.donor is None else sex.donor * np.nan_to_num(fit.clones[:, 0], nan=1)
+    return replace(fit, donor=donor, warnings=(*sex.warnings, *fit.warnings))
+
+
+def without_donor(aids: Aids, sex: SexCheck) -> Aids:
+    """A donor's cells are outside every clone."""
+    if sex.donor is None:
+        return aids
+    return replace(aids, normal=np.maximum(sex.donor, 0 if aids.normal is None else aids.normal))
+
+
+def _fit_published(sample: Sample, hypothesis: Hypothesis, sex: SexCheck, *, refine: bool) -> Fit:
+    tested = tuple(each for each in hypothesis.aberrations if each.id not in sex.withheld)
+    clones = tuple(
+        replace(
+            clone, steps={name: s for name, s in clone.steps.items() if name not in sex.withheld}
+        )
+        for clone in hypothesis.clones
+    )
+    fit = fit_published(
+        sample, replace(hypothesis, aberrations=tested, clones=clones), refine=refine
+    )
+    patient = np.ones(len(sample)) if sex.donor is None else 1 - sex.donor
+    found = {}
+    for each, alone in zip(tested, fit.aberrations, strict=True):
+        probability = alone.probability * patient
+        fraction, (low, high) = float(probability.mean()), alone.fraction_interval
+        found[each.id] = replace(
+            alone,
+            probability=probability,
+            fraction=fraction,
+            fraction_interval=(min(low, fraction), high),
+        )
+    for each in hypothesis.aberrations:
+        if each.id in sex.withheld:
+            reason = sex.withheld[each.id][0]
+            found[each.id] = replace(_unfitted(sample, each, reason), verdict="inconclusive")
+    aberrant = fit.clones[:, 1:] * patient[:, None]
+    return Fit(
+        aberrations=tuple(found[each.id] for each in hypothesis.aberrations),
+        clones=np.column_stack([1 - aberrant.sum(axis=1), aberrant]),
+        warnings=fit.warnings,
+    )

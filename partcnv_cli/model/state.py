@@ -6,8 +6,10 @@ import numpy as np
 
 from partcnv_cli.genome.region import AUTOSOMES
 from partcnv_cli.hypothesis import Hypothesis
-from partcnv_cli.sample import Genes
+from partcnv_cli.sample import Genes, Sample
 
+# Cells that a model is fitted to. More would add time and next to no accuracy.
+FITTED_CELLS = 3_000
 COMPONENTS = 20
 VARIABLE_GENES = 2_000
 # A component needs this many cells behind it, or it describes single cells.
@@ -16,6 +18,8 @@ CELLS_PER_COMPONENT = 12
 MIN_UNTOUCHED_SHARE = 0.4
 # Standard deviations at which a gene's value is cut, so that no one gene makes a component.
 MAX_STANDARD_SCORE = 10.0
+# Mean of log(1 + count) from about one count in each cell.
+WELL_EXPRESSED = 0.7
 
 
 @dataclass(frozen=True)
@@ -37,6 +41,26 @@ class StateMap:
         """(cells, components), each with the variance that it explains."""
         values = _logged(counts[self.variable], depth, self.typical_depth)
         return _standardised(values, self.centre, self.spread).T @ self.loadings
+
+
+def subsample(cells: int) -> np.ndarray:
+    """Rising numbers of the cells to fit to, drawn with a fixed seed."""
+    return np.sort(np.random.default_rng(0).permutation(cells)[:FITTED_CELLS])
+
+
+def cells_showing(sample: Sample, cells: np.ndarray) -> np.ndarray:
+    """(genes,) how many of the cells have a count for each of `sample.genes`."""
+    columns = sample.counts[sample.rows[cells]].indices
+    return np.bincount(columns, minlength=sample.counts.shape[1])[sample.genes.column]
+
+
+def counts_by_gene(sample: Sample, columns: np.ndarray, cells: np.ndarray) -> np.ndarray:
+    """Float32 (columns, cells): the transpose of `Sample.block`, with each gene's row contiguous."""
+    values = np.empty((len(columns), len(cells)), dtype=np.float32)
+    for first in range(0, len(cells), 500):
+        part = slice(first, first + 500)
+        values[:, part] = sample.counts[sample.rows[cells[part]]][:, columns].T.toarray(order="C")
+    return values
 
 
 def untouched_genes(genes: Genes, hypothesis: Hypothesis) -> np.ndarray:
@@ -104,8 +128,6 @@ def _most_variable(mean: np.ndarray, variance: np.ndarray) -> np.ndarray:
     strata = np.array_split(np.argsort(level, kind="stable"), min(20, len(mean)))
     knots = [[np.median(values[stratum]) for stratum in strata] for values in (level, spread)]
     excess = (spread - np.interp(level, *knots)) * np.sqrt(np.minimum(mean, 0.5))
-    excess += HIGH * (mean > 0.7)
+    # Well-expressed genes vary little, but they show the programmes that a region's genes follow.
+    excess += mean > WELL_EXPRESSED
     return np.sort(np.argsort(-excess, kind="stable")[:VARIABLE_GENES])
-
-
-HIGH = 1.0

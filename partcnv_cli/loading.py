@@ -1,0 +1,76 @@
+"""From the files that the options name to what the models take."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from partcnv_cli.counts.labels import is_barcode_list, read_barcodes, read_labels
+from partcnv_cli.counts.prepare import Prepared, QcLimits, prepare
+from partcnv_cli.counts.profiles import read_profiles, shipped_profiles
+from partcnv_cli.counts.read import read_counts
+from partcnv_cli.errors import InputError
+from partcnv_cli.hypothesis import Hypothesis
+from partcnv_cli.karyotype.aberrations import hypothesis_of
+from partcnv_cli.karyotype.reading import read_karyotype
+from partcnv_cli.karyotype.regions import hypothesis_of_regions
+from partcnv_cli.model.adjusted.control import pool_control
+from partcnv_cli.model.adjusted.survey import Aids
+from partcnv_cli.options import CallOptions, Method
+
+# Each library adds a term to every gene's regression.
+MAX_LIBRARIES = 64
+
+
+@dataclass(frozen=True)
+class Loaded:
+    barcodes: np.ndarray
+    prepared: Prepared
+    aids: Aids
+    cell_types: np.ndarray | None  # (cells,) labels, None where there is none
+
+
+def read_hypothesis(options: CallOptions) -> Hypothesis:
+    if options.karyotype is None:
+        return hypothesis_of_regions(options.region, options.change, options.fraction)
+    return hypothesis_of(read_karyotype(options.karyotype))
+
+
+def load(options: CallOptions, threads: int) -> Loaded:
+    limits = QcLimits(options.min_genes, options.max_mito, options.min_gene_share)
+    profiles = []
+    if options.method == Method.ADJUSTED:
+        profiles.append(read_profiles(options.profiles) if options.profiles else shipped_profiles())
+    listed = options.normal if options.normal and is_barcode_list(options.normal) else None
+    if options.normal and not listed:
+        # First, so that the two matrices are never in memory together.
+        try:
+            control = read_counts(options.normal, threads=threads)
+            profiles.append(pool_control(prepare(control, limits=limits, gtf=options.genes).sample))
+            del control
+        except InputError as error:
+            raise InputError(f"--normal: {error}") from error
+
+    matrix = read_counts(options.counts, layer=options.layer, threads=threads)
+    prepared = prepare(matrix, limits=limits, cells=options.cells, gtf=options.genes)
+    barcodes, rows = matrix.barcodes, prepared.sample.rows
+    normal = read_barcodes(listed, barcodes)[rows].astype(float) if listed else None
+    if normal is not None and normal.all():
+        raise InputError(f"{listed} lists every cell as normal. List only those known to be.")
+    library = _libraries(options.batch, barcodes, rows) if options.batch else None
+    types = read_labels(options.cell_types, barcodes, "cell type") if options.cell_types else None
+    aids = Aids(profiles, normal, library)
+    return Loaded(barcodes, prepared, aids, None if types is None else types[rows])
+
+
+def _libraries(path: Path, barcodes: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """(cells,) numbered in order of appearance. Cells without a label make one more."""
+    numbers: dict[str | None, int] = {}
+    labels = read_labels(path, barcodes, "batch")[rows]
+    library = np.array([numbers.setdefault(label, len(numbers)) for label in labels])
+    if len(numbers) > MAX_LIBRARIES:
+        raise InputError(
+            f"{path} names {len(numbers):,} libraries, and the limit is {MAX_LIBRARIES}. "
+            "Check that it has the right column, or call the sample in parts."
+        )
+    return library

@@ -1,0 +1,129 @@
+"""Expected counts: for each gene, a ridge negative-binomial regression on the cell state."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from partcnv_cli.model.adjusted.numerics import Gram, solve
+from partcnv_cli.model.workers import Workers
+
+# Genes handled at a time, so that a block and its temporaries stay in the processor's cache.
+GENE_BLOCK = 64
+NEWTON_STEPS = 4
+# The most that a step may move any cell's log mean: marker genes would overshoot.
+MAX_MOVE = 3.0
+# Precision of the prior on each slope, for a design of unit variance: an SD of about 0.3.
+RIDGE = 10.0
+# A rare gene's dispersion leans on this value, typical of UMI counts, as on this much evidence.
+USUAL_DISPERSION, USUAL_WEIGHT = 0.3, 10.0
+MIN_DISPERSION, MAX_DISPERSION = 0.01, 50.0
+# A count is cut this many SDs above what a gain would give: one burst must not make a carrier.
+BURST_SDS = 4.0
+
+
+@dataclass(frozen=True)
+class Counts:
+    """Float32 counts (genes, cells), and the size factors that their means are proportional to."""
+
+    values: np.ndarray
+    # (1, cells), or (genes, cells) with SC2P, where 0 marks an entry that says nothing of dosage.
+    exposure: np.ndarray
+
+    def of(self, genes: np.ndarray | slice) -> "Counts":
+        shared = len(self.exposure) == 1
+        return Counts(self.values[genes], self.exposure if shared else self.exposure[genes])
+
+
+@dataclass(frozen=True)
+class Baseline:
+    coefficients: np.ndarray  # (genes, terms) float32; term 0 is the intercept
+    information: np.ndarray  # (genes, terms): what the cells say about each coefficient
+    dispersion: np.ndarray  # (genes,) φ, in variance = μ + φμ²
+
+    @property
+    def unshrunk(self) -> np.ndarray:
+        """The coefficients with the ridge's pull undone."""
+        return self.coefficients * (1 + _ridge(self.coefficients.shape[1]) / self.information)
+
+    def terms(self, counts: Counts, design: np.ndarray, genes: np.ndarray | slice) -> np.ndarray:
+        """See `weighted_terms`."""
+        block = counts.of(genes)
+        mean = _mean(self.coefficients[genes], design, block.exposure)
+        return weighted_terms(block.values, mean, self.dispersion[genes])
+
+
+def weighted_terms(counts: np.ndarray, mean: np.ndarray, dispersion: np.ndarray) -> np.ndarray:
+    """(3, genes, cells): wy, wμ and w²μ, where w = 1 / (1 + φμ) is the best weight for a sum."""
+    terms = np.empty((3, *counts.shape), dtype=np.float32)
+    observed, expected, weight = terms
+    np.multiply(mean, dispersion[:, None], out=weight)
+    weight += 1
+    np.multiply(mean, weight, out=observed)
+    np.sqrt(observed, out=observed)
+    observed *= BURST_SDS
+    observed += np.multiply(mean, 1.5, out=expected)
+    observed += 2
+    np.minimum(counts, observed, out=observed)
+    np.reciprocal(weight, out=weight)
+    observed *= weight
+    np.multiply(mean, weight, out=expected)
+    weight *= expected
+    return terms
+
+
+def fit_baseline(counts: Counts, design: np.ndarray, workers: Workers) -> Baseline:
+    """Fit each gene to a design (cells, terms) whose first term is 1."""
+    gram = Gram(design)
+
+    def fit(first: int) -> tuple[np.ndarray, ...]:
+        return _fit_block(counts.of(slice(first, first + GENE_BLOCK)), design, gram)
+
+    parts = workers.map(fit, range(0, len(counts.values), GENE_BLOCK))
+    return Baseline(*map(np.concatenate, zip(*parts, strict=True)))
+
+
+def _ridge(terms: int) -> np.ndarray:
+    return np.array([1e-3, *[RIDGE] * (terms - 1)], dtype=np.float32)
+
+
+def _mean(coefficients: np.ndarray, design: np.ndarray, exposure: np.ndarray) -> np.ndarray:
+    mean = coefficients @ design.T
+    np.clip(mean, -20, 20, out=mean)
+    np.exp(mean, out=mean)
+    mean *= exposure
+    return mean
+
+
+def _fit_block(counts: Counts, design: np.ndarray, gram: Gram) -> tuple[np.ndarray, ...]:
+    cells, terms = design.shape
+    ridge, genes = _ridge(terms), len(counts.values)
+    coefficients = np.zeros((genes, terms), dtype=np.float32)
+    totals = counts.values.sum(axis=1) + 0.1
+    coefficients[:, 0] = np.log(totals / (counts.exposure.sum(axis=1) + 1e-3))
+    dispersion = np.full(genes, USUAL_DISPERSION, dtype=np.float32)
+    for step in range(NEWTON_STEPS):
+        mean = _mean(coefficients, design, counts.exposure)
+        # Bursts are cut only once the means can tell them from a marker gene's cell type.
+        if step < 2:
+            weight = 1 / (1 + mean * dispersion[:, None])
+            observed, expected = counts.values * weight, mean * weight
+        else:
+            observed, expected, _ = weighted_terms(counts.values, mean, dispersion)
+        residual = np.subtract(observed, expected, out=observed)
+        if step:
+            dispersion = _dispersion(residual, expected, dispersion, cells / (cells - terms))
+        hessian = gram(expected)
+        move = solve(hessian + np.diag(ridge), residual @ design - ridge * coefficients)
+        reach = np.abs(move @ design.T).max(axis=1, keepdims=True)
+        coefficients += move * (MAX_MOVE / np.maximum(reach, MAX_MOVE))
+    return coefficients, np.maximum(np.einsum("gkk->gk", hessian), 1e-3), dispersion
+
+
+def _dispersion(
+    residual: np.ndarray, expected: np.ndarray, dispersion: np.ndarray, unbias: float
+) -> np.ndarray:
+    """One scoring step on E[(y - μ)²] = μ + φμ², from the weighted residuals and means."""
+    excess = np.einsum("gc,gc->g", residual, residual) * unbias - expected.sum(axis=1)
+    precision = np.einsum("gc,gc->g", expected, expected)
+    pooled = dispersion * precision + excess + USUAL_DISPERSION * USUAL_WEIGHT
+    return np.clip(pooled / (precision + USUAL_WEIGHT), MIN_DISPERSION, MAX_DISPERSION)

@@ -1,0 +1,178 @@
+"""The steps of the adjusted method, from a sample to its fit."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from partcnv_cli.hypothesis import Aberration, Hypothesis
+from partcnv_cli.model.adjusted.clones import CloneModel, fit_clones
+from partcnv_cli.model.adjusted.decoys import Unlisted, find_unlisted
+from partcnv_cli.model.adjusted.doubt import Scores, blend
+from partcnv_cli.model.adjusted.evidence import grow
+from partcnv_cli.model.adjusted.refine import refined_region
+from partcnv_cli.model.adjusted.survey import MIN_CELLS, Aids, Survey, take_survey
+from partcnv_cli.model.adjusted.testing import Trial, try_aberrations
+from partcnv_cli.model.adjusted.verdict import Standing, judge, untestable
+from partcnv_cli.model.fit import AberrationFit, Fit, Landscape
+from partcnv_cli.model.workers import Workers
+from partcnv_cli.sample import Sample
+
+# A change of fewer genes could be one gene switched off, as in many cell types. Y is exempt.
+MIN_TESTED_GENES = 5
+SCORED_CELLS = 1_000
+# Added to a fraction's SD, as a share of sqrt(f(1 - f)), for what the model leaves out.
+MISFIT_SD = 0.015
+
+
+def fit_adjusted(
+    sample: Sample,
+    hypothesis: Hypothesis,
+    aids: Aids | None = None,
+    withheld: Mapping[str, tuple[str, bool]] | None = None,
+    threads: int = 1,
+) -> Fit:
+    """`withheld` names aberrations that must not be tested: why, and whether they may be there."""
+    aids, workers = aids or Aids(), Workers(threads)
+    survey = take_survey(sample, hypothesis, aids, workers)
+    standings = screen(sample, survey, hypothesis, withheld or {})
+    trials: dict[str, Trial] = {}
+    unlisted: list[Unlisted] = []
+    if survey:
+        unlisted = find_unlisted(survey, workers)
+        sought = [each for each in hypothesis.aberrations if each.id not in standings]
+        trials = try_aberrations(survey, hypothesis, sought, unlisted, workers)
+        standings |= {name: judge(trial, survey.view.cells) for name, trial in trials.items()}
+
+    detected = tuple(name for name in trials if standings[name].verdict == "detected")
+    modelled = tuple(name for name in trials if standings[name].modelled)
+    models = {
+        names: fit_clones(survey, hypothesis, {name: trials[name] for name in names})
+        for names in dict.fromkeys([detected, modelled])
+        if survey and names
+    }
+    scores = dict(zip(models, _score_all(list(models.values()), workers), strict=True))
+    scores[()] = Scores(np.zeros(len(hypothesis.clones), dtype=int), np.ones((1, len(sample))), {})
+    eligible = np.ones(len(sample)) if aids.normal is None else 1 - aids.normal
+    clones, carried = blend(hypothesis, standings, scores[detected], scores[modelled], eligible)
+
+    def describe(each: Aberration) -> AberrationFit:
+        names = detected if each.id in detected else modelled
+        standing, probability = standings[each.id], carried[each.id]
+        fraction, low, high, flat = float(probability.mean()), 0.0, standing.largest, np.nan
+        if each.id in names:
+            low, high = _interval(
+                scores[names].aberrations[each.id], models[names].fraction_variance[each.id]
+            )
+            flat = float(
+                np.clip(fraction - standing.presence * models[names].prior_effect[each.id], 0, 1)
+            )
+            if each.id not in detected:
+                low, high = 0.0, max(high, standing.largest)
+        elif standing.verdict == "not_detected":
+            flat = fraction
+        trial = trials.get(each.id)
+        genes, changed = _used_genes(sample, survey, each, trial, standing)
+        return AberrationFit(
+            probability=probability,
+            genes=genes,
+            changed=changed,
+            refined_region=refined_region(sample.genes.take(genes), changed, each.region),
+            fraction=fraction,
+            fraction_interval=(min(low, fraction), max(high, fraction)),
+            fraction_without_prior=flat,
+            verdict=standing.verdict,
+            reason=standing.reason,
+            presence=standing.presence,
+            smallest_clone=standing.smallest,
+            test=trial.test if trial else None,
+        )
+
+    return Fit(
+        aberrations=tuple(map(describe, hypothesis.aberrations)),
+        clones=clones,
+        warnings=tuple(
+            f"{each.arm} is outside the listed changes, but looks like a {each.change} in about "
+            f"{each.fraction:.0%} of the cells. Cells called normal may carry it."
+            for each in unlisted
+        ),
+        landscape=_landscape(survey) if survey else None,
+    )
+
+
+def screen(
+    sample: Sample,
+    survey: Survey | None,
+    hypothesis: Hypothesis,
+    withheld: Mapping[str, tuple[str, bool]],
+) -> dict[str, Standing]:
+    """The aberrations that cannot be tested."""
+    standings = {}
+    for each in hypothesis.aberrations:
+        reason, possible = withheld.get(each.id, ("", True))
+        if not reason and len(sample) < MIN_CELLS:
+            reason = f"A test needs {MIN_CELLS} cells, and {len(sample)} passed QC."
+        elif not reason and not survey:
+            reason = "Too few expressed genes lie outside the listed changes to compare it with."
+        elif not reason and survey:
+            genes = len(survey.panel.inside(each.region))
+            if genes < (1 if each.region.chromosome == "chrY" else MIN_TESTED_GENES):
+                reason = f"Too few of the region's genes are expressed to test it: {genes}."
+        if reason:
+            standings[each.id] = untestable(each, reason, possible=possible)
+    return standings
+
+
+def _score_all(models: list[CloneModel], workers: Workers) -> list[Scores]:
+    if not models:
+        return []
+    survey = models[0].survey
+    others = np.setdiff1d(np.arange(len(survey.lens.sample)), survey.fitted)
+
+    def score(first: int) -> list[tuple[np.ndarray, np.ndarray]]:
+        view = survey.lens.view(others[first : first + SCORED_CELLS], Workers())
+        return [model.score(view) for model in models]
+
+    blocks = [[model.score(survey.view) for model in models]]
+    blocks += workers.map(score, range(0, len(others), SCORED_CELLS))
+    order = np.argsort(np.concatenate([survey.fitted, others]))
+    found = []
+    for model, parts in zip(models, zip(*blocks, strict=True), strict=True):
+        classes, carried = (np.hstack(part)[:, order] for part in zip(*parts, strict=True))
+        by_name = dict(zip(model.genotypes.aberrations, carried, strict=True))
+        found.append(Scores(model.genotypes.class_of, classes, by_name))
+    return found
+
+
+def _interval(probability: np.ndarray, parameter_variance: float) -> tuple[float, float]:
+    """95%, for the share of these very cells that are carriers."""
+    fraction, cells = probability.mean(), len(probability)
+    variance = parameter_variance + (probability * (1 - probability)).mean() / cells
+    margin = 1.96 * np.sqrt(variance + MISFIT_SD**2 * fraction * (1 - fraction)) + 1 / cells
+    return float(max(fraction - margin, 0)), float(min(fraction + margin, 1))
+
+
+def _used_genes(
+    sample: Sample,
+    survey: Survey | None,
+    aberration: Aberration,
+    trial: Trial | None,
+    standing: Standing,
+) -> tuple[np.ndarray, np.ndarray]:
+    """Positions in `sample.genes`, and which of them changed. Only a detected region is narrowed."""
+    if survey is None:
+        genes = np.flatnonzero(sample.genes.inside(aberration.region))
+        return genes, np.ones(len(genes), dtype=bool)
+    columns = survey.panel.genes.column[survey.panel.inside(aberration.region)]
+    genes = np.flatnonzero(np.isin(sample.genes.column, columns))
+    if trial and standing.verdict == "detected":
+        columns = columns[trial.changed]
+    return genes, np.isin(sample.genes.column[genes], columns)
+
+
+def _landscape(survey: Survey) -> Landscape:
+    panel, view, departures = survey.panel, survey.view, survey.departures
+    precision = 1 / departures.variance(slice(None))
+    shifts = [np.average(departures.value[b], axis=0, weights=precision[b]) for b in panel.bins]
+    expected = grow(view.bin_sums[1] * view.scale, -np.array(shifts), view.cells.design)
+    bins = tuple(map(panel.span, panel.bins))
+    return Landscape(survey.fitted, view.components, bins, view.bin_sums[0], expected)

@@ -1,0 +1,192 @@
+"""Learn what normal cells look like from a subsample, and hold any cells against that."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from partcnv_cli.hypothesis import Hypothesis
+from partcnv_cli.model.adjusted.baseline import Baseline, Counts, fit_baseline, weighted_terms
+from partcnv_cli.model.adjusted.evidence import Evidence, fit_drift, grow
+from partcnv_cli.model.adjusted.panel import Panel, choose_panel
+from partcnv_cli.model.adjusted.profiles import Profiles, gene_covariates
+from partcnv_cli.model.adjusted.shift import Departures, find_departures
+from partcnv_cli.model.adjusted.terms import Cells, TermMap, fit_terms
+from partcnv_cli.model.sex import Y_PER_MILLION
+from partcnv_cli.model.state import StateMap, cells_showing, counts_by_gene, fit_state, subsample
+from partcnv_cli.model.workers import Workers
+from partcnv_cli.sample import Sample
+
+# With less than this, nothing says what a normal cell looks like.
+MIN_CELLS, MIN_REFERENCE_GENES = 20, 200
+# SDs of the log of Y's expression: between men and platforms, and along each term of the state.
+Y_LEVEL_SD, Y_STATE_SD = 0.7, 0.12
+# A cell's own excess of variance is measured with error, so this share of it is believed.
+NOISE_TRUST = 0.7
+
+
+@dataclass(frozen=True)
+class Aids:
+    """What may be known beside the counts. Arrays have an entry for each of the sample's cells."""
+
+    profiles: Sequence[Profiles] = ()
+    normal: np.ndarray | None = None  # the probability of being outside every clone
+    library: np.ndarray | None = None  # numbered from 0
+
+
+@dataclass(frozen=True)
+class View:
+    """Some cells, with what the baseline makes of them."""
+
+    counts: Counts  # the panel's genes
+    components: np.ndarray  # (cells, components)
+    cells: Cells
+    depth: np.ndarray  # (cells,)
+    bin_sums: np.ndarray  # (3, bins, cells): see `weighted_terms`
+    scale: np.ndarray  # (cells,) observed over expected in the untouched genome
+    noise: np.ndarray  # (cells,) variance over the baseline's, in the untouched genome
+
+
+@dataclass(frozen=True)
+class Lens:
+    """All that was learnt from the subsample."""
+
+    sample: Sample
+    aids: Aids
+    panel: Panel
+    state: StateMap
+    term_map: TermMap
+    baseline: Baseline
+
+    def view(self, cells: np.ndarray, workers: Workers, values: np.ndarray | None = None) -> View:
+        """Look at some of the sample's cells; `values` are their counts, if already at hand."""
+        if values is None:
+            values = counts_by_gene(self.sample, self.panel.genes.column, cells)
+        depth = self.state.depth(values)
+        components = self.state.components(values, depth)
+        terms = _cells(self.term_map, components, depth, self.aids, cells)
+        counts = _exposed(self.sample, self.panel, values, depth, cells)
+
+        def add_up(bins: Sequence[np.ndarray]) -> np.ndarray:
+            member = np.repeat(np.eye(len(bins), dtype=np.float32), [len(b) for b in bins], axis=1)
+            return member @ self.baseline.terms(counts, terms.design, np.concatenate(bins))
+
+        bins = self.panel.bins
+        sums = np.hstack(workers.map(add_up, [bins[at : at + 3] for at in range(0, len(bins), 3)]))
+        observed, expected, _ = sums[:, self.panel.reference_bins]
+        scale = (observed.sum(axis=0) + 1) / (expected.sum(axis=0) + 1)
+        expected *= scale
+        squares = ((observed - expected) ** 2 / (expected + 1)).sum(axis=0)
+        noise = (squares + 1) / ((expected / (expected + 1)).sum(axis=0) + 1)
+        return View(counts, components, terms, depth, sums, scale, noise)
+
+    def gene_terms(self, view: View, genes: np.ndarray) -> np.ndarray:
+        """(3, genes, cells), as `weighted_terms`, for genes of one chromosome."""
+        if genes[0] < self.panel.modelled:
+            return self.baseline.terms(view.counts, view.cells.design, genes)
+        # A regression would learn which cells lack Y, so Y is held against a typical man.
+        rates = np.array([Y_PER_MILLION[symbol] for symbol in self.panel.genes.symbol[genes]])
+        rates *= self.state.typical_depth / 1e6
+        levels = self.baseline.coefficients[:, 0]
+        alike = np.argsort(np.abs(levels - np.log(rates)[:, None]), axis=1, kind="stable")[:, :100]
+        dispersion = np.quantile(self.baseline.dispersion[alike], 0.75, axis=1) + 0.1
+        mean = np.outer(rates, view.depth).astype(np.float32)
+        terms = weighted_terms(view.counts.values[genes], mean, dispersion.astype(np.float32))
+        return terms
+
+
+@dataclass(frozen=True)
+class Survey:
+    lens: Lens
+    fitted: np.ndarray  # rising numbers of the subsample's cells
+    view: View  # of the subsample
+    departures: Departures
+
+    @property
+    def panel(self) -> Panel:
+        return self.lens.panel
+
+    def evidence(self, gene_sets: Sequence[np.ndarray]) -> Evidence:
+        """For sets of genes, each on one chromosome."""
+        return self.anchored(self.sums(self.view, gene_sets), gene_sets)[0]
+
+    def bin_evidence(self, bin_sets: Sequence[np.ndarray]) -> Evidence:
+        sums = np.stack([self.view.bin_sums[:, bins].sum(axis=1) for bins in bin_sets], axis=1)
+        gene_sets = [np.concatenate([self.panel.bins[b] for b in bins]) for bins in bin_sets]
+        return self.anchored(sums, gene_sets)[0]
+
+    def sums(self, view: View, gene_sets: Sequence[np.ndarray]) -> np.ndarray:
+        """(3, sets, cells)."""
+        sums = [self.lens.gene_terms(view, genes).sum(axis=1) for genes in gene_sets]
+        return np.stack(sums, axis=1)
+
+    def anchored(
+        self, sums: np.ndarray, gene_sets: Sequence[np.ndarray]
+    ) -> tuple[Evidence, np.ndarray]:
+        """The evidence with the sets' shared shifts out of the baseline, and the drift that did it."""
+        design = self.view.cells.design
+        terms = design.shape[1]
+        of_y = np.array([genes[0] >= self.panel.modelled for genes in gene_sets])
+        y_prior = np.zeros(terms), np.diag([Y_LEVEL_SD, *[Y_STATE_SD] * (terms - 1)]) ** 2
+        shifts = [
+            y_prior if is_y else self.departures.shift(genes)
+            for is_y, genes in zip(of_y, gene_sets, strict=True)
+        ]
+        shift, covariance = map(np.array, zip(*shifts, strict=True))
+        evidence = self.scaled(self.view, sums, covariance)
+        # The ridge leaves part of a shift in the residuals, and that part must not count twice.
+        left = fit_drift(evidence, design, np.tile(np.eye(terms), (len(evidence), 1, 1)))[0]
+        offset = np.where(of_y[:, None], 0, left - shift)
+        return replace(evidence, expected=grow(evidence.expected, offset, design)), offset
+
+    def scaled(self, view: View, sums: np.ndarray, drift_covariance: np.ndarray) -> Evidence:
+        """Scale weighted sums into negative-binomial counts with the same mean and variance."""
+        observed, expected, squared = sums
+        usual = np.median(self.view.noise)
+        noise = np.maximum(usual + NOISE_TRUST * (view.noise - usual), 0.5)
+        poisson_share = np.clip((squared + 1e-6) / (expected + 1e-6), 1e-4, 1)
+        expected = expected * view.scale + 1e-4
+        size = 1 / (noise * (1 - poisson_share) / expected + 1e-4)
+        unit = poisson_share * noise
+        return Evidence(observed / unit, expected / unit, size, drift_covariance)
+
+
+def take_survey(
+    sample: Sample, hypothesis: Hypothesis, aids: Aids, workers: Workers
+) -> Survey | None:
+    """None if the sample has too few cells, or too few genes outside the aberrations."""
+    if len(sample) < MIN_CELLS:
+        return None
+    fitted = subsample(len(sample))
+    seen = cells_showing(sample, fitted)
+    panel = choose_panel(sample.genes, sample.assayed, seen, len(fitted), hypothesis)
+    if len(panel.reference) < MIN_REFERENCE_GENES:
+        return None
+    values = counts_by_gene(sample, panel.genes.column, fitted)
+    state = fit_state(values, panel.untouched, panel.untouched & panel.usable)
+    depth = state.depth(values)
+    components = state.components(values, depth)
+    library = np.zeros(len(sample), dtype=int) if aids.library is None else aids.library
+    term_map = fit_terms(components, depth, library[fitted], int(library.max()) + 1)
+    design = _cells(term_map, components, depth, aids, fitted).design
+    counts = _exposed(sample, panel, values, depth, fitted).of(slice(panel.modelled))
+    baseline = fit_baseline(counts, design, workers)
+    modelled = panel.genes.take(np.arange(panel.modelled))
+    covariates, profiled = gene_covariates(modelled, sample.assayed, aids.profiles)
+    lens = Lens(sample, aids, panel, state, term_map, baseline)
+    departures = find_departures(baseline, covariates, profiled, panel)
+    return Survey(lens, fitted, lens.view(fitted, workers, values), departures)
+
+
+def _cells(
+    term_map: TermMap, components: np.ndarray, depth: np.ndarray, aids: Aids, cells: np.ndarray
+) -> Cells:
+    library = np.zeros(len(cells), dtype=int) if aids.library is None else aids.library[cells]
+    eligible = np.ones(len(cells)) if aids.normal is None else 1 - aids.normal[cells]
+    return term_map.cells(components, depth, library, eligible)
+
+
+def _exposed(
+    sample: Sample, panel: Panel, values: np.ndarray, depth: np.ndarray, cells: np.ndarray
+) -> Counts:
+    return Counts(values, depth[None, :])

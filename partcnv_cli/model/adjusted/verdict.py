@@ -1,0 +1,71 @@
+"""From an aberration's test to its verdict, in words and as a probability."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from partcnv_cli.hypothesis import Aberration
+from partcnv_cli.model.adjusted.decoys import MIN_GAIN
+from partcnv_cli.model.adjusted.numerics import expit
+from partcnv_cli.model.adjusted.power import largest_hidden_clone, outlook_of
+from partcnv_cli.model.adjusted.terms import Cells
+from partcnv_cli.model.adjusted.testing import Trial
+from partcnv_cli.model.fit import Verdict
+
+# Short of `detected`, a change stays less likely than not, so that no cell is called on it.
+MAX_DOUBTFUL = 0.49
+# A gain from this share of the threshold up is a hint, and rules nothing out.
+HINT = 0.3
+# `not_detected` needs the power to see a clone of the reported size, taken within these bounds:
+# a share of the metaphases is often far above the share of cells.
+RULED_OUT_SIZES = (0.05, 0.25)
+X_CAVEAT = "X inactivation hides most changes in the dosage of X."
+
+
+@dataclass(frozen=True)
+class Standing:
+    verdict: Verdict
+    reason: str
+    presence: float  # that any cells carry it
+    modelled: bool = False  # whether its counts take part in the calls
+    largest: float = 1.0  # the 97.5% bound on its share of cells, if it is not detected
+    smallest: float | None = None  # share of cells that would have been detected
+
+
+def untestable(aberration: Aberration, reason: str, *, possible: bool = True) -> Standing:
+    presence = MAX_DOUBTFUL * (1 if aberration.certain else 0.5)
+    return Standing("inconclusive", reason, presence if possible else 0.0)
+
+
+def judge(trial: Trial, cells: Cells) -> Standing:
+    assert trial.test is not None
+    aberration, gain, threshold = trial.aberration, trial.test.gain, trial.test.threshold
+    # Noisy decoys show that the model overstates its evidence in this sample, by about this factor.
+    doubt = threshold / MIN_GAIN
+    smallest = outlook_of(trial.evidence, cells, trial.log_ratio).smallest_clone(threshold)
+    decoys = len(trial.test.decoy_gains)
+    figures = f"evidence {gain:.0f}, where {threshold:.0f} is needed to stand out from {decoys} decoy regions"
+    if gain >= threshold:
+        presence = 1 - 0.01 * float(np.exp((threshold - gain) / doubt))
+        return Standing("detected", f"The cells show it: {figures}.", presence, True, 1.0, smallest)
+    if aberration.region.chromosome == "chrX":
+        return untestable(aberration, f"The cells do not show it, but {X_CAVEAT}")
+
+    presence = min(float(expit(np.array(gain / doubt - (not aberration.certain)))), MAX_DOUBTFUL)
+    largest = largest_hidden_clone(trial.evidence, cells, trial.log_ratio, 2 * doubt)
+    reach = (
+        f"a clone in {smallest:.1%} of the cells or more" if smallest else "no clone of any size"
+    )
+    expected = np.clip(aberration.metaphase_fraction or 1, *RULED_OUT_SIZES)
+    if gain >= HINT * threshold:
+        reason = f"The cells hint at it, no more: {figures}."
+    elif smallest is not None and smallest <= expected:
+        reason = f"The cells do not show it, and {reach} would have been detected."
+        return Standing("not_detected", reason, presence, False, largest, smallest)
+    else:
+        only = "only " if smallest else ""
+        reason = (
+            f"Too few cells, or counts in its {len(trial.genes)} genes: "
+            f"{only}{reach} would have been detected."
+        )
+    return Standing("inconclusive", reason, presence, True, largest, smallest)
