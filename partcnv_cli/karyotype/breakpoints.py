@@ -14,8 +14,8 @@ from partcnv_cli.karyotype.errors import Unreadable
 from partcnv_cli.karyotype.written import UNKNOWN, Break
 
 
-class ForeignBand(Unreadable):
-    """A band that this chromosome lacks and another has: a slip of the pen."""
+class SlippedBand(Unreadable):
+    """A band without its arm, or one of another chromosome. A balanced event can do without it."""
 
 
 @cache
@@ -53,7 +53,7 @@ def locate(chromosome: str, written: str, position: int, notes: list[str]) -> Br
     if not known or not (region := band_region(chromosome, known)):
         on_arm = [band.name for band in band_table()[chromosome] if band.name[0] == name[0]]
         foreign = any(known_band(other, name) for other in band_table())
-        raise (ForeignBand if foreign else Unreadable)(
+        raise (SlippedBand if foreign else Unreadable)(
             position,
             f"chromosome {number} has no band {name}. Its {name[0]} arm runs from {min(on_arm)}"
             f" to {max(on_arm)}; check the chromosome and the band.",
@@ -73,7 +73,7 @@ def locate_without_arm(
         return None
     arms = [arm for arm in "pq" if known_band(chromosome, arm + digits)]
     if len(arms) != 1:
-        raise Unreadable(position, f"band {digits} has no arm. Write p{digits} or q{digits}.")
+        raise SlippedBand(position, f"band {digits} has no arm. Write p{digits} or q{digits}.")
     notes.append(f"Band {digits} of {chromosome} is read as {arms[0]}{digits}, its only such band.")
     return locate(chromosome, arms[0] + digits, position, notes)
 

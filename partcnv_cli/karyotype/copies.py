@@ -48,31 +48,30 @@ def _delta(effects: Sequence[Effect], segment: Region) -> int:
 
 
 def causes_of(effects: Sequence[Effect]) -> list[Cause]:
-    # A chromosome is not certainly lost while an unknown part of it sits in a derivative.
+    alone = [(effect, cause) for effect in effects for cause in _causes_alone(effect)]
+    # No loss from a chromosome is certain while an unknown part of it sits in a derivative,
     unplaced = {chromosome for effect in effects for chromosome in effect.unplaced}
-    causes: list[Cause] = []
-    for effect in effects:
-        for chromosome in sorted(effect.chromosomes, key=CHROMOSOMES.index):
-            runs: list[tuple[Region, bool]] = []
-            for segment in _segments(chromosome, [effect]):
-                if not (delta := _widest(*_sides(effect, segment))):
-                    continue
-                if runs and (runs[-1][0].end, runs[-1][1]) == (segment.start, delta > 0):
-                    segment = replace(segment, start=runs.pop()[0].start)
-                runs.append((segment, delta > 0))
-            certain = chromosome not in effect.doubts
-            bands = tuple(_bands(effect, chromosome))
-            causes += [
-                Cause(
-                    effect.event.text,
-                    region,
-                    gain,
-                    certain and (gain or chromosome not in unplaced),
-                    bands,
-                )
-                for region, gain in runs
-            ]
+    # nor is the loss of all of it while an uncertain part does.
+    regained = {cause.region.chromosome for _, cause in alone if cause.gain and not cause.certain}
+    causes = []
+    for effect, cause in alone:
+        chromosome, whole = cause.region.chromosome, effect.event.head.kind == "whole"
+        doubted = not cause.gain and (chromosome in unplaced or (whole and chromosome in regained))
+        causes.append(replace(cause, certain=False) if doubted else cause)
     return list(dict.fromkeys(causes))
+
+
+def _causes_alone(effect: Effect) -> Iterator[Cause]:
+    for chromosome in sorted(effect.chromosomes, key=CHROMOSOMES.index):
+        runs: list[tuple[Region, bool]] = []
+        for segment in _segments(chromosome, [effect]):
+            if not (delta := _widest(*_sides(effect, segment))):
+                continue
+            if runs and (runs[-1][0].end, runs[-1][1]) == (segment.start, delta > 0):
+                segment = replace(segment, start=runs.pop()[0].start)
+            runs.append((segment, delta > 0))
+        certain, bands = chromosome not in effect.doubts, tuple(_bands(effect, chromosome))
+        yield from (Cause(effect.event.text, run, gain, certain, bands) for run, gain in runs)
 
 
 def _bands(effect: Effect, chromosome: str) -> Iterator[str]:

@@ -66,6 +66,13 @@ class EventReader:
         for token in leaves(node):
             event = self._with_token(event, token, sign_before_or)
         chain = branches(node)
+        if swapped := re.search(r"^\W*([234])\s*x\s*([5-9]|\d\d)\b", event.text, re.IGNORECASE):
+            copies, number = swapped.groups()
+            raise Unreadable(
+                event.position,
+                f"{quoted(event.text)} could be {copies} of chromosome {number}, or the reverse."
+                " Write each gain or loss by itself.",
+            )
         if len(chain) > MOST_OPERATIONS:
             raise Unreadable(
                 event.position,
@@ -178,7 +185,7 @@ class EventReader:
             return replace(operation, pieces=tuple(self._pieces(places, chromosomes)))
         try:
             breaks = self._breaks(places, operation, text)
-        except breakpoints.ForeignBand as slip:
+        except breakpoints.SlippedBand as slip:
             if head or kind not in ("t", "inv", "ins"):
                 raise
             self.notes.append(f"{quoted(text)} is balanced whatever its bands, but {slip.reason}")

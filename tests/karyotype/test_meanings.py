@@ -78,6 +78,7 @@ EVENTS = table("""
 46,XY,del(6)(q21) or del(6)(q21q23)                | 6q21-q27=-1?
 47~48,XY,+8x1~2                                    | 8=+2?
 46,XY,-7,+r(7)                                     | 7=-1?
+46,XY,-7,+add(7)(q22)                              | 7q22-q36=-1?
 48,XY,+mar,+r,5~20dmin,hsr(11)(q23),9qh+           | none
 """)
 
@@ -174,10 +175,11 @@ ERRORS = table("""
 46,XY,^dle(5)(q13q33)                            | Did you mean del?
 46,XY,del(5)(q13q33^[5]                          | still open
 46,XY,del(5)(q13^                                | closing bracket
-46,XY,inv(3)(q21;^26)                            | p26 or q26
+46,XY,del(3)(q21;^26)                            | p26 or q26
 46,XY,del(20)^(12)                               | a band or a count
 47,XY,^8                                         | +8 or -8
 46,^idem,+8                                      | there is none
+48,XY,^+2x8                                      | or the reverse
 47,XY,+8/48,sl,+9/49,^sdl2,+10                   | sdl1
 47,XY,+8[3]/^+21[2]                              | or a subclone
 47,XY,+8^[3],-7[4]                               | events follow this count
