@@ -61,13 +61,14 @@ def write_sample(folder: Path, cells: int) -> int:
 
 def compare(name: str, ours: Callable[[], object], theirs: Callable[[], object]) -> float:
     """The ratio of the best wall times, taken in turns so that both meet the same load."""
-    best = [float("inf")] * 2
+    best, cpu = [float("inf")] * 2, [float("inf")] * 2
     for _ in range(REPEATS):
         for side, work in enumerate((ours, theirs)):
-            start = time.perf_counter()
+            start, used = time.perf_counter(), time.process_time()
             work()
             best[side] = min(best[side], time.perf_counter() - start)
-    print(f"{name}: {best[0]:.2f} s against {best[1]:.2f} s", flush=True)
+            cpu[side] = min(cpu[side], time.process_time() - used)
+    print(f"{name}: {best[0]:.2f} s against {best[1]:.2f} s (CPU {cpu[0]:.2f} s, {cpu[1]:.2f} s)")
     return best[0] / best[1]
 
 

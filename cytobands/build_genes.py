@@ -55,7 +55,7 @@ def one_gene_for_each_symbol(genes: pd.DataFrame) -> pd.DataFrame:
 def add_unambiguous(owner: dict[str, str | None], names: pd.Series) -> None:
     """Give each free name to the one gene that bore it. `names` is indexed by gene ID."""
     claims: dict[str, set[str | None]] = {}
-    for gene, name in names.dropna().items():
+    for gene, name in names.dropna().reset_index().to_numpy():
         claims.setdefault(name, set()).add(owner.get(gene))
     for name, genes in claims.items():
         genes.discard(None)
@@ -75,7 +75,7 @@ def build(wheel: zipfile.ZipFile) -> pd.DataFrame:
             retired = placed[[g not in owner and s not in owner for g, s in placed.symbol.items()]]
             rows.append(one_gene_for_each_symbol(retired))
             owner |= dict.fromkeys(retired["symbol"])
-            for gene, symbol in rows[-1]["symbol"].items():
+            for gene, symbol in zip(rows[-1].index, rows[-1]["symbol"], strict=True):
                 owner[gene] = owner[symbol] = gene
         add_other_ids(owner, release, pd.concat(rows))
     add_unambiguous(owner, releases[0]["approved"])

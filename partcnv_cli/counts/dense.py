@@ -26,6 +26,8 @@ SEPARATORS = "\t;,| "
 MAX_LINE_CHARACTERS = 100_000_000
 # The header is sought among this many lines.
 OPENING_LINES = 40
+# Annotations are sought among this many columns at either end.
+END_COLUMNS = 20
 NUMBER = re.compile(r"[-+]?(\d[\d.,]*|\.\d+)([eE][-+]?\d+)?")
 # Columns that describe a gene with a number, and would pass for a cell.
 ANNOTATION = re.compile(
@@ -121,17 +123,23 @@ def _layout(path: Path, opening: list[Line]) -> Layout:
         raise InputError(f"{path} has no header. Add a first row with the cells' barcodes.")
 
     # A column of labels holds text in most rows. One stray word is an error, reported later.
-    texts = np.array(
-        [[not NUMBER.fullmatch(c) for c in cells[:20]] for cells in body if len(cells) == width]
-    ).mean(axis=0)
+    whole = [cells for cells in body if len(cells) == width]
     described = [
         n
-        for n, share in enumerate(texts)
-        if n == 0 or share > 0.5 or ANNOTATION.fullmatch(column_key(headings[n]))
+        for n in sorted({*range(width)[:END_COLUMNS], *range(width)[-END_COLUMNS:]})
+        if n == 0
+        or ANNOTATION.fullmatch(column_key(headings[n]))
+        or 2 * sum(not NUMBER.fullmatch(cells[n]) for cells in whole) > len(whole)
     ]
-    labels = described[-1] + 1
-    if labels >= width:
+    labels = sum(n == place for place, n in enumerate(described))
+    if labels == width:
         raise not_a_matrix
+    if labels < len(described):
+        column = described[labels]
+        raise InputError(
+            f"{path}: column {column + 1} ({headings[column][:40]}) does not hold counts. Put gene "
+            "names and annotations before the first cell's column, and write 0 for a missing count."
+        )
     check_size(path, barcodes=width - labels)
     return Layout(separator, header_line, headings[labels:], labels)
 

@@ -12,10 +12,9 @@ from scipy import sparse
 from partcnv_cli.counts.blocks import BLOCK_ENTRIES
 from partcnv_cli.counts.checks import as_counts, check_size
 from partcnv_cli.counts.features import Features, assemble
-from partcnv_cli.counts.hdf5 import read_sparse
+from partcnv_cli.counts.hdf5 import check_stored, read_sparse
 from partcnv_cli.counts.matrix import CountMatrix
 from partcnv_cli.errors import InputError
-from partcnv_cli.files import damaged
 from partcnv_cli.spreadsheet import column_key
 
 if TYPE_CHECKING:
@@ -112,8 +111,7 @@ def _row_parts(dataset: h5py.Dataset) -> list[slice]:
 def _shape(path: Path, element: h5py.Group | h5py.Dataset) -> tuple[int, int]:
     if isinstance(element, h5py.Dataset):
         cells, genes = element.shape
-        if element.size and not element.id.get_storage_size():
-            raise damaged(path, f"{element.name} claims values that it does not hold")
+        check_stored(path, element)
     else:
         cells, genes = map(int, element.attrs.get("shape", element.attrs.get("h5sparse_shape")))
     check_size(path, barcodes=cells, features=genes)

@@ -1,5 +1,6 @@
 """Sparse matrices and names in HDF5, read straight into narrow arrays on several threads."""
 
+import math
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -79,11 +80,11 @@ def read_sparse(
 
 
 def check_stored(path: Path, dataset: h5py.Dataset) -> None:
-    """Refuse a 1-d dataset whose values are not in the file. HDF5 would read zeros for them."""
+    """Refuse a dataset whose values are not in the file. HDF5 would read zeros for them."""
     if dataset.is_virtual or dataset.external:
         raise InputError(f"{path} keeps {dataset.name} in other files. Save it as one file.")
     if dataset.chunks:
-        complete = dataset.id.get_num_chunks() * dataset.chunks[0] >= dataset.size
+        complete = dataset.id.get_num_chunks() * math.prod(dataset.chunks) >= dataset.size
     else:
         complete = dataset.id.get_storage_size() >= dataset.size
     if not complete:

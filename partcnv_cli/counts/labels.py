@@ -1,6 +1,7 @@
 """Lists and tables that go with a matrix: which cells to use, and each one's type or batch."""
 
 import re
+import unicodedata
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -98,7 +99,9 @@ def read_labels(path: Path, barcodes: np.ndarray, kind: str) -> np.ndarray:
     column = _label_column(path, header, barcode_column, [row for _, row in found], kind)
     labels = np.full(len(barcodes), None, dtype=object)
     for cell, row in found:
-        if (label := _cell(row, column)).casefold() in MISSING:
+        # Labels that look the same are the same, however their accents and spaces were typed.
+        label = " ".join(unicodedata.normalize("NFC", _cell(row, column)).split())
+        if label.casefold() in MISSING:
             continue
         if labels[cell] not in (None, label):
             raise InputError(
@@ -195,17 +198,18 @@ def _label_column(
             f"{path}, line {long.line}: more cells than the header has. "
             "Put quotation marks around a label that holds the separator, or use tabs."
         )
-    if len(columns) == 1:
-        return columns[0]
     batch = "batch" in kind
-    for pattern in LABEL_HEADINGS["batch" if batch else "type"] if header else ():
-        named = [
-            n for n in columns if header and re.fullmatch(pattern, column_key(_cell(header, n)))
-        ]
-        if len(named) == 1:
+    headings = [column_key(cell) for cell in header.cells] if header else []
+    for pattern in LABEL_HEADINGS["batch" if batch else "type"]:
+        named = [n for n, heading in enumerate(headings) if re.fullmatch(pattern, heading)]
+        if len(named := [n for n in named if n != barcode_column]) == 1:
+            if named[0] not in columns:
+                raise InputError(f"the column {headings[named[0]]} of {path} is empty. Fill it in.")
             return named[0]
         if named:
             break
+    if len(columns) == 1:
+        return columns[0]
     raise InputError(
         f"{path} has {len(columns)} columns beside the barcodes. Head the one with the {kind} "
         f"'{'batch' if batch else 'cell_type'}', or remove the others."

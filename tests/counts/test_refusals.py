@@ -234,6 +234,14 @@ def test_a_tables_bad_value_is_named_with_its_line(value, cause, refused, tmp_pa
     assert "line 100" in message and cause in message
 
 
+@pytest.mark.parametrize("place", [3, 60])
+def test_a_column_of_text_among_a_tables_cells(place, refused, tmp_path):
+    frame = sample().frame()
+    frame.insert(place, "biotype", "coding")
+    frame.to_csv(tmp_path / "a.csv")
+    assert f"column {place + 2} (biotype)" in refused(tmp_path / "a.csv")
+
+
 def test_other_files_given_by_mistake(refused, tmp_path):
     folder = write_mtx(tmp_path / "in", sample())
     with tarfile.open(tmp_path / "a.tar.gz", "w:gz") as archive:

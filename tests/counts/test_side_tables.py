@@ -73,6 +73,11 @@ def test_labels(text, saved):
     assert labels.tolist() == ["T, naive", None, "+8 blast", None]
 
 
+def test_labels_that_look_the_same_are_the_same(saved):
+    path = saved(f"{A}-1,naïve T\n{B}-1,nai\u0308ve\xa0T\n{C}-1,naïve  T\n")
+    assert read_labels(path, BARCODES, "cell type").tolist() == [*["naïve T"] * 3, None]
+
+
 def test_one_table_serves_for_types_and_batches(saved):
     path = saved(f"barcode,cell_type,Batch\n{A}-1,T,01\n{B}-1,B,1\n")
     assert read_labels(path, BARCODES, "batch").tolist() == ["01", "1", None, None]
@@ -86,6 +91,7 @@ def test_one_table_serves_for_types_and_batches(saved):
         (f"s1_{A}-1,T\ns1_{B}-1,B\n", "as the matrix spells them"),
         (f"{A}-1,T\n" + "".join(f"OTHER{n}-1,B\n" for n in range(9)), "only 1 barcodes"),
         (f"{A}-1,T\n{A}-1,B\n", "line 2: .* both T and B"),
+        (f"barcode,cell_type,batch\n{A}-1,,1\n", "cell_type .* is empty"),
         (f"barcode,a,b\n{A}-1,T,x\n", "'cell_type'"),
         (f"barcode,type\n{A}-1,B\n{B}-1,T, naive\n", "line 3: more cells"),
         (f"barcode,type\n{A}-1,T, naive\n{B}-1,B\n", "line 2: more cells"),
