@@ -34,7 +34,7 @@ class Calls:
         if checksum(path) != self.sha256:
             raise InputError(
                 f"{path} is not the matrix that the calls in {self.folder} were made from: its "
-                f"checksum differs. Give that {self.matrix_name}, or run `partcnv call` on this one."
+                f"checksum differs. Give that {self.matrix_name}, or make new calls from this one."
             )
         matrix = read_counts(path, layer=self.layer, threads=threads)
         if not np.array_equal(matrix.barcodes, self.barcodes):

@@ -16,14 +16,14 @@ from scipy.cluster import hierarchy, vq
 
 from partcnv_cli.contrast.depth import ratios
 from partcnv_cli.counts.blocks import cells_per_column, row_blocks
-from partcnv_cli.model.state import fit_state
+from partcnv_cli.model.state import fit_state, subsample
 
-# The state and the tree are fitted on this many cells; the others join the nearest piece.
-FITTED_CELLS = 3_000
-# Genes seen in a smaller share of those cells carry no state.
+# Genes seen in a smaller share of the cells carry no state.
 MIN_GENE_SHARE = 0.01
 # The tree is cut into more pieces than there are types, and those that are alike are merged.
 MAX_PIECES, CELLS_PER_PIECE = 30, 25
+# A smaller piece is a few outliers, whose noise cannot be measured. They join the nearest piece.
+MIN_PIECE_CELLS = 10
 # The most widely seen genes, on which pieces are compared.
 PROFILE_GENES = 3_000
 # See `Profile.distance`. In blood, subsets of T cells lie under this, T and B or NK cells 0.35 to
@@ -62,13 +62,14 @@ def profile_of(counts: sparse.csr_array) -> Profile:
 
 def state_clusters(counts: sparse.csr_array) -> np.ndarray:
     """(cells,) numbers from 0, the largest cluster first. `counts` is (cells, untouched genes)."""
-    chosen = np.random.default_rng(0).permutation(counts.shape[0])[:FITTED_CELLS]
+    chosen = subsample(counts.shape[0])
     count = min(MAX_PIECES, len(chosen) // CELLS_PER_PIECE)
     if count < 2:
         return np.zeros(counts.shape[0], dtype=int)
     state = _state(counts, chosen)
     cut = hierarchy.fcluster(hierarchy.ward(state[chosen]), count, "maxclust")
-    centres = np.array([state[chosen[cut == piece]].mean(axis=0) for piece in np.unique(cut)])
+    large = np.flatnonzero(np.bincount(cut) >= MIN_PIECE_CELLS)
+    centres = np.array([state[chosen[cut == piece]].mean(axis=0) for piece in large])
     pieces = vq.vq(state, centres)[0]
     groups = _merge_alike(pieces, counts)
     groups.sort(key=lambda group: -np.isin(pieces, group).sum())

@@ -29,7 +29,7 @@ def contrast_folder(out: Path, options: ContrastOptions, *, force: bool) -> Iter
     if out.resolve() != options.calls.resolve():
         if (out / SUMMARY).exists():
             raise InputError(
-                f"{out} holds another run's results. Give a new folder as --out, or that of --calls."
+                f"{out} holds another run's results. Give --out a new folder, or the calls'."
             )
         inputs = [options.counts, options.cell_types, options.genes, *options.gene_sets]
         with result_folder(out, force=force, inputs=filter(None, inputs)) as staging:
