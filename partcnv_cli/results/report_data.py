@@ -1,9 +1,12 @@
 """What the report draws and the other tables do not hold, in a size that no sample outgrows."""
 
+from collections.abc import Sequence
+from itertools import groupby
 from pathlib import Path
 
 import numpy as np
 
+from partcnv_cli.genome.region import Region
 from partcnv_cli.hypothesis import Hypothesis
 from partcnv_cli.model.fit import DecoyTest, Fit, Landscape
 from partcnv_cli.results.tables import Table, write_table
@@ -14,10 +17,10 @@ EVIDENCE, HEAT_MAP, CELL_STATE = (
 )
 # Steps of observed over expected counts. The last takes in all that is higher.
 RATIO_STEP, RATIO_STEPS = 0.05, 50
-# One cell's few counts in a bin are mostly noise, so a row of the heat map pools like cells.
-HEAT_MAP_ROWS, MIN_POOL = 90, 5
+# One cell's few counts in a bin are mostly noise, so the heat map pools like cells and joins bins.
+HEAT_MAP_ROWS, HEAT_MAP_COLUMNS, MIN_POOL = 60, 170, 8
 # So that a rare clone is more than a line.
-MIN_GROUP_ROWS = 6
+MIN_GROUP_ROWS = 5
 MAPPED_CELLS, MAPPED_COMPONENTS = 2_000, 12
 
 
@@ -57,7 +60,7 @@ def _histogram(aberration: str, test: DecoyTest, probability: np.ndarray) -> Tab
         counts = np.bincount(steps, None if weights is None else weights[known], RATIO_STEPS)
         return counts / max(known.sum(), 1)
 
-    decoys = np.array([shares(row) for row in test.decoy_ratios] or [[np.nan] * RATIO_STEPS])
+    decoys = np.array([shares(row) for row in test.decoy_ratios] or [np.full(RATIO_STEPS, np.nan)])
     return {
         "aberration": np.full(RATIO_STEPS, aberration),
         "ratio": RATIO_STEP * np.arange(RATIO_STEPS),
@@ -70,7 +73,7 @@ def _histogram(aberration: str, test: DecoyTest, probability: np.ndarray) -> Tab
 
 
 def _heat_map(landscape: Landscape, groups: np.ndarray) -> Table:
-    """A row for each pool of cells, and a column for each bin."""
+    """A row for each pool of cells, and a column for each run of bins."""
     pools, labels = [], []
     for group in np.unique(groups):
         cells = np.flatnonzero(groups == group)
@@ -80,14 +83,26 @@ def _heat_map(landscape: Landscape, groups: np.ndarray) -> Table:
         labels += [group] * len(some)
     sizes = np.array([len(pool) for pool in pools])
     order, firsts = np.concatenate(pools), np.cumsum(sizes) - sizes
+    columns = _columns(landscape.bins)
     observed, expected = (
-        np.add.reduceat(counts[:, order], firsts, axis=1)
+        np.add.reduceat(np.add.reduceat(counts, list(columns))[:, order], firsts, axis=1)
         for counts in (landscape.observed, landscape.expected)
     )
     # A pool that should have had less than one count says nothing.
     ratios = observed / np.where(expected >= 1, expected, np.nan)
-    names = (f"{each.chromosome}:{each.start}-{each.end}" for each in landscape.bins)
-    return {"group": np.array(labels), "cells": sizes, **dict(zip(names, ratios, strict=True))}
+    named = dict(zip(columns.values(), ratios, strict=True))
+    return {"group": np.array(labels), "cells": sizes, **named}
+
+
+def _columns(bins: Sequence[Region]) -> dict[int, str]:
+    """Runs of bins within a chromosome: the number of each run's first bin -> the run's place."""
+    joined = max(round(len(bins) / HEAT_MAP_COLUMNS), 1)
+    columns = {}
+    for chromosome, group in groupby(range(len(bins)), key=lambda n: bins[n].chromosome):
+        numbers = list(group)
+        for run in np.array_split(numbers, max(len(numbers) // joined, 1)):
+            columns[int(run[0])] = f"{chromosome}:{bins[run[0]].start}-{bins[run[-1]].end}"
+    return columns
 
 
 def _like_cells(state: np.ndarray, cells: np.ndarray, pools: int) -> list[np.ndarray]:

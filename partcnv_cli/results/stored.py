@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache
 from importlib import resources
@@ -26,6 +26,8 @@ class StoredResults:
 
     def table(self, name: str, columns: Sequence[str] | None = None) -> pd.DataFrame:
         path = self.folder / name
+        converters: dict[str, Callable[[str], str]] = dict.fromkeys(NAME_COLUMNS, _as_typed)
+        converters["barcode"] = str
         try:
             return pd.read_csv(
                 path,
@@ -33,7 +35,7 @@ class StoredResults:
                 usecols=None if columns is None else list(columns),
                 keep_default_na=False,
                 na_values=["NA"],
-                converters={"barcode": str, **dict.fromkeys(NAME_COLUMNS, _as_typed)},
+                converters=converters,
                 low_memory=False,
             )
         except (ValueError, FileNotFoundError) as error:

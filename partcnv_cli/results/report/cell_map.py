@@ -11,6 +11,8 @@ HEIGHT = 400
 NEIGHBOURS, STRANGERS, ROUNDS = 12, 20, 250
 # Of the push from cells taken at random, against the pull of the neighbours.
 REPULSION = 2.0
+# A pull to the middle, without which islands drift apart and shrink on the page.
+GRAVITY = 0.006
 MIN_LABELLED_CELLS, MAX_LABELS = 5, 25
 
 
@@ -55,7 +57,7 @@ def lay_out(state: np.ndarray) -> np.ndarray:
         gap = places[:, None] - places[rng.integers(cells, size=(cells, STRANGERS))]
         square = gap.real**2 + gap.imag**2
         push = (gap / ((0.1 + square) * (1 + square))).mean(axis=1)
-        places += pace * (force / degree + REPULSION * push)
+        places += pace * (force / degree + REPULSION * push - GRAVITY * places)
     return np.column_stack([places.real, places.imag])
 
 
@@ -65,9 +67,12 @@ def _name_types(drawing: Drawing, types: pd.Series, places: np.ndarray) -> None:
     sizes = types[types != ""].value_counts()
     for name in sizes[sizes >= MIN_LABELLED_CELLS].index[:MAX_LABELS]:
         own = places[(types == name).to_numpy()]
-        crowd = KDTree(own).query_ball_point(own, 40, return_length=True)
         label = shortened(name, 22)
-        (x, y), half = own[crowd.argmax()], len(label) * CHARACTER / 2 + 4
-        if all(abs(x - u) > half + reach or abs(y - v) > 15 for u, v, reach in written):
-            drawing.text(x, y + 4, label, "middle", css="strong halo")
-            written.append((x, y, half))
+        half = len(label) * CHARACTER / 2 + 4
+        # A type that fills several islands is named on each.
+        while len(own) >= max(MIN_LABELLED_CELLS, sizes[name] / 4):
+            x, y = own[KDTree(own).query_ball_point(own, 40, return_length=True).argmax()]
+            if all(abs(x - u) > half + reach or abs(y - v) > 15 for u, v, reach in written):
+                drawing.text(x, y + 4, label, "middle", css="strong halo")
+                written.append((x, y, half))
+            own = own[np.hypot(*(own - (x, y)).T) > 200]

@@ -38,9 +38,9 @@ def _genes(table: pd.DataFrame) -> Listing:
     changed = table[~table["in_aberration"].astype(bool)]
     changed = changed[changed["p_adjusted"] < FALSE_DISCOVERY_RATE]
     intro = (
-        "Each clone's cells were compared with the other cells of their type. Genes inside the "
+        "Each clone's cells were compared with normal cells of their type. Genes inside the "
         "gains and losses made the calls, and are left out here. "
-        f"Of the others, {changed['gene'].nunique():,} differed {RATE}."
+        f"Of the others, {_how_many(changed['gene'])} differed {RATE}."
     )
     if table.empty:
         intro = "Nothing was compared: no cell type had enough cells both in and outside a clone."
@@ -48,7 +48,7 @@ def _genes(table: pd.DataFrame) -> Listing:
         "differential",
         "Genes that differ in the clone",
         intro + _rest(changed, DIFFERENTIAL),
-        ("Gene", "Clone", "Cell type", "Clone ÷ other cells", "Adjusted p"),
+        ("Gene", "Clone", "Cell type", "Clone ÷ normal", "Adjusted p"),
         [
             (
                 *(row["gene"], group_name(row["clone"]), row["cell_type"]),
@@ -64,7 +64,7 @@ def _sets(table: pd.DataFrame) -> Listing:
     return Listing(
         "enrichment",
         "Gene sets that differ in the clone",
-        f"Of the gene sets given, {enriched['gene_set'].nunique():,} held more of the differing "
+        f"Of the gene sets given, {_how_many(enriched['gene_set'])} held more of the differing "
         f"genes than chance would put there, {RATE}.{_rest(enriched, ENRICHMENT)}",
         ("Gene set", "Clone", "Cell type", "Genes", "Adjusted p"),
         [
@@ -84,6 +84,10 @@ def _leading(table: pd.DataFrame) -> list[dict]:
     turns = ordered.groupby(COMPARISON).cumcount().sort_values(kind="stable")
     chosen = ordered.loc[turns.index[:MAX_ROWS]]
     return chosen.sort_values([*COMPARISON, "p_value"]).to_dict("records")
+
+
+def _how_many(names: pd.Series) -> str:
+    return f"{names.nunique():,}" if len(names) else "none"
 
 
 def _rest(table: pd.DataFrame, name: str) -> str:

@@ -23,7 +23,7 @@ def ratio_histogram(found: Finding, steps: pd.DataFrame) -> Drawing:
     lefts, cells = steps["ratio"].to_numpy(), steps["cells"].to_numpy()
     step = lefts[1] - lefts[0]
     x = Scale(0, lefts[-1] + step, 52, WIDTH - 16)
-    y = Scale(0, 1.08 * max(cells.max(), steps["decoy_mean"].max(), 0.01), BASE, 8)
+    y = Scale(0, 1.04 * max(cells.max(), steps["decoy_high"].max(), 0.01), BASE, 8)
     drawing.y_axis(y, x, {tick: f"{tick:.0%}" for tick in y.ticks(4)}, "Share of cells")
     middles = x(lefts + step / 2)
     carriers = steps["carriers"].to_numpy() * found.has_carriers
@@ -33,8 +33,8 @@ def ratio_histogram(found: Finding, steps: pd.DataFrame) -> Drawing:
                 width = x(step) - x(0) - 1
                 drawing.rect(x(left) + 0.5, y(height), width, BASE - y(height), fill=colour)
     if steps["decoy_mean"].notna().all():
-        for edge in ("decoy_low", "decoy_high"):
-            drawing.curve(middles, y(steps[edge]), css="curve faint")
+        around = y([*steps["decoy_low"], *steps["decoy_high"][::-1]])
+        drawing.curve([*middles, *middles[::-1]], around, css="range")
         drawing.curve(middles, y(steps["decoy_mean"]), css="curve")
     ticks = {tick: f"{tick:g}" for tick in x.ticks(5)} | {x.high: f"≥{x.high:g}"}
     drawing.x_axis(x, BASE, ticks, "A cell's expression of the region (1 = as expected)")

@@ -20,6 +20,10 @@ GROUPS = {
     "donor": "Donor",
     "not_called": "Not called",
 }
+NOTHING = (
+    "partcnv calls only the gains and losses that it is given. A lack of calls does not show that "
+    "the cells are normal."
+)
 
 
 @dataclass(frozen=True)
@@ -120,46 +124,62 @@ def headline(findings: Sequence[Finding]) -> str:
 
 def explanation(findings: Sequence[Finding], summary: dict[str, Any]) -> list[str]:
     """The sentences under the headline."""
-    if not findings:
-        return [
-            "partcnv sees only the gains and losses that it is given, and this karyotype has none "
-            "that it can place. No cell was called, which does not show that the cells are normal."
-        ]
+    said = _extent(findings, summary) + _caveats(findings) if findings else [NOTHING]
+    if summary["donor"]:
+        said.append(f"Of all the cells, {percent(summary['donor']['fraction'])} are the donor's.")
+    return said
 
-    def having(verdict: str) -> list[Finding]:
-        return [found for found in findings if found["verdict"] == verdict]
 
-    def listed(some: Sequence[Finding]) -> str:
-        *rest, last = (found.name for found in some)
-        return f"{', '.join(rest)} and {last}" if rest else last
-
-    cells = f"{summary['qc']['passed']:,} cells"
-    sought = listed(findings) if len(findings) <= 3 else f"{len(findings)} gains and losses"
-    said = [f"We looked for {sought} in the gene expression of {cells}."]
-    if len(findings) == 1 and having("detected") and findings[0]["metaphase_fraction"] is not None:
-        share = findings[0]["metaphase_fraction"]
-        count = metaphase_count(share, summary["metaphases"])
+def _extent(findings: Sequence[Finding], summary: dict[str, Any]) -> list[str]:
+    """What was looked for, and how common it is."""
+    sought = _listed(findings) if len(findings) <= 3 else f"{len(findings)} gains and losses"
+    said = [f"The gene expression of {summary['qc']['passed']:,} cells was searched for {sought}."]
+    shares = [clone["fraction"] for clone in summary["clones"]]
+    if len(findings) == 1 and (share := findings[0]["metaphase_fraction"]) is not None:
         if summary["karyotype"] is None:
-            said.append(f"It was expected in {percent(share)}.")
-        elif count:
-            said.append(f"The karyotype has it in {count} metaphases ({percent(share)}).")
-    if absent := having("not_detected"):
+            said.append(f"It was expected in {percent(share)} of them.")
+        elif count := metaphase_count(share, summary["metaphases"]):
+            bound = "up to " if any(clone["composite"] for clone in summary["clones"]) else ""
+            said.append(f"The karyotype has it in {bound}{count} metaphases ({percent(share)}).")
+    if len(_having(findings, "detected")) == len(findings) > 1 and None not in shares:
+        said.append(f"In all, {percent(min(sum(shares), 1))} of the cells carry at least one.")
+    return said
+
+
+def _caveats(findings: Sequence[Finding]) -> list[str]:
+    """What the verdicts other than `detected` do and do not mean."""
+    said = []
+    if absent := _having(findings, "not_detected"):
         limits = [found["smallest_detectable_fraction"] for found in absent]
         if len(absent) < len(findings):
-            said.append(f"The cells do not show {listed(absent)}.")
+            said.append(f"The cells do not show {_listed(absent)}.")
         if None not in limits:
             said.append(
                 f"A clone of {percent(max(limits))} of the cells or more should have been seen; "
                 "a smaller one is not ruled out."
             )
-    if unclear := having("inconclusive"):
+        if len(absent) == len(findings):
+            said.append(
+                "If this is unexpected, check that the cells and the karyotype are of one patient "
+                "and one date, and that the sample holds the affected lineage."
+            )
+    if unclear := _having(findings, "inconclusive"):
         if len(findings) == 1:
             said.append(f"{unclear[0]['reason']} This is not a negative result.")
         else:
-            said.append(f"No conclusion can be drawn on {listed(unclear)}.")
-    if having("untested"):
+            said.append(f"No conclusion can be drawn on {_listed(unclear)}.")
+    if _having(findings, "untested"):
         said.append(
             "The method chosen divides the cells in two whether or not a clone is there, and in a "
             "mixed sample it may divide them by cell type. Only the default method gives a verdict."
         )
     return said
+
+
+def _having(findings: Sequence[Finding], verdict: str) -> list[Finding]:
+    return [found for found in findings if found["verdict"] == verdict]
+
+
+def _listed(findings: Sequence[Finding]) -> str:
+    *rest, last = (found.name for found in findings)
+    return f"{', '.join(rest)} and {last}" if rest else last

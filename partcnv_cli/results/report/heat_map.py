@@ -9,11 +9,11 @@ import pandas as pd
 
 from partcnv_cli.genome.region import Region
 from partcnv_cli.results.report.colours import CHANGE, GREY, PALE, group_colour, heat_colour
-from partcnv_cli.results.report.findings import Finding, group_name, group_order, percent
+from partcnv_cli.results.report.findings import Finding, group_name, group_order
 from partcnv_cli.results.report.svg import CHARACTER, FULL_WIDTH, Drawing, Scale
 
-LEFT, TOP, ROWS_HEIGHT, GAP = 124, 18, 300, 4
-MIN_GROUP_HEIGHT = 16
+LEFT, TOP, ROWS_HEIGHT, GAP = 124, 18, 280, 4
+MIN_GROUP_HEIGHT = 18
 # Shades on either side of white.
 SHADES = 9
 
@@ -32,12 +32,7 @@ def heat_map(table: pd.DataFrame, findings: Sequence[Finding]) -> Drawing:
         group, middle = rows["group"].iloc[0], y + height / 2
         _paint(drawing, rows.iloc[:, 2:].to_numpy(dtype=float), x, y, height)
         drawing.rect(LEFT - 11, y, 8, height, fill=group_colour(group))
-        name, share = group_name(group), percent(rows["cells"].sum() / table["cells"].sum())
-        if height >= 30:
-            drawing.text(LEFT - 17, middle - 2, name, "end", css="strong")
-            drawing.text(LEFT - 17, middle + 12, share, "end", css="tick")
-        else:
-            drawing.text(LEFT - 17, middle + 4, name, "end", css="strong")
+        drawing.text(LEFT - 17, middle + 4, group_name(group), "end", css="strong")
         y += height + GAP
 
     first, taken = 0, [0.0, 0.0]

@@ -41,19 +41,21 @@ def draw_bands(drawing: Drawing, chromosome: str, x: Scale, y: float, height: fl
     for band in bands:
         left = x(band.start)
         drawing.rect(left, y, x(band.end) - left, height, fill=STAINS[band.stain])
+    # Names go as far as q13.1 where there is room, and otherwise as far as q13.
+    roomy = (x.end - x.start) / len({band.name[:5] for band in bands}) > 8 * CHARACTER
     taken = -100.0
-    for name, group in groupby(bands, key=lambda band: band.name.partition(".")[0]):
+    for name, group in groupby(bands, key=lambda band: band.name[: 5 if roomy else 3]):
         parts = list(group)
         middle, half = (x(parts[0].start) + x(parts[-1].end)) / 2, len(name) * CHARACTER / 2
         if middle - half > taken:
             drawing.line(middle, y + height, middle, y + height + 3, css="axis")
             drawing.text(middle, y + height + 14, name, "middle", css="tick small")
-            taken = middle + half + 1
+            taken = middle + half + 3
 
 
 def _ideogram(chromosome: str, findings: Sequence[Finding], width: int, longest: int) -> Drawing:
     number, length = chromosome.removeprefix("chr"), chromosome_length(chromosome)
-    top = 32 * len(findings) + 2
+    top = 35 * len(findings) + 2
     drawing = Drawing(width, top + THICKNESS + 22, f"Chromosome {number}")
     x = Scale(0, length, 30, 30 + (width - 42) * length / longest)
     drawing.text(0, top + 13, number, css="chromosome")
@@ -68,13 +70,13 @@ def _ideogram(chromosome: str, findings: Sequence[Finding], width: int, longest:
     drawing.path(outline, fill="none", stroke=INK)
 
     for row, found in enumerate(findings):
-        y, colour = 32 * row + 18, CHANGE[found["change"]] if found.has_carriers else GREY
+        y, colour = 35 * row + 18, CHANGE[found["change"]] if found.has_carriers else GREY
         left, right = x([found.region.start, found.region.end])
-        drawing.rect(left, y, max(right - left, 1), 9, fill="white", stroke=colour)
+        drawing.rect(left, y, max(right - left, 1), 12, fill="white", stroke=colour)
         label = sentence_case(found.name)
         if found.has_carriers:
             first, last = x([found.refined.start, found.refined.end])
-            drawing.rect(first, y, max(last - first, 1), 9, fill=colour)
+            drawing.rect(first, y + 3, max(last - first, 1), 6, fill=colour)
             if found.place(found.refined) != found.place(found.region):
                 label += f", refined to {found.place(found.refined)}"
         if found["verdict"] != "detected":

@@ -58,6 +58,7 @@ def render_page(results: StoredResults) -> str:
         "group_colour": group_colour,
         "metaphase_count": findings.metaphase_count,
         "share_bar": shares.share_bar,
+        "css_string": lambda text: "".join(f"\\{ord(character):06x}" for character in text),
         "thousands": "{:,.0f}".format,
     }
     chromosomes = ideograms(found)
@@ -66,7 +67,6 @@ def render_page(results: StoredResults) -> str:
         style=resources.files(__package__).joinpath("page.css").read_text("utf-8"),
         summary=summary,
         findings=found,
-        by_id={each["id"]: each for each in found},
         headline=findings.headline(found),
         explanation=findings.explanation(found, summary),
         verdicts=findings.VERDICTS,

@@ -47,15 +47,15 @@ def cell_type_bars(table: pd.DataFrame) -> Drawing:
     drawing.text(0, 12, "Cell type", css="tick")
     drawing.text(x.start - 12, 12, "Cells", "end", css="tick")
     drawing.text(FULL_WIDTH, 12, "In a clone", "end", css="tick")
-    for row, (name, total) in enumerate(clonal.items()):
+    for row, (name, total) in enumerate(zip(clonal.index, clonal.to_numpy(), strict=True)):
         y, left = 22 + 26 * row, 0.0
-        drawing.text(0, y + 14, shortened(str(name), 30), css="strong")
-        drawing.text(x.start - 12, y + 14, f"{sizes[str(name)]:,}", "end")
-        drawing.text(FULL_WIDTH, y + 14, percent(round(total, 4)), "end", css="strong")
-        for clone, share in shares.loc[str(name)].items():
+        drawing.text(0, y + 14, shortened(name, 30), css="strong")
+        drawing.text(x.start - 12, y + 14, f"{sizes[name]:,}", "end")
+        drawing.text(FULL_WIDTH, y + 14, percent(round(float(total), 4)), "end", css="strong")
+        for clone, share in zip(shares.columns, shares.loc[name].to_numpy(), strict=True):
             width = x(left + share) - x(left)
-            drawing.rect(x(left), y, width, 20, fill=group_colour(str(clone)))
-            if width > 36 and str(clone).startswith("clone_") and len(shares.columns) > 2:
+            drawing.rect(x(left), y, width, 20, fill=group_colour(clone))
+            if width > 36 and clone.startswith("clone_") and len(shares.columns) > 2:
                 drawing.text(x(left) + width / 2, y + 14, percent(share), "middle", css="inverse")
             left += share
     return drawing
