@@ -3,7 +3,8 @@
 import contextlib
 import io
 import random
-from functools import cached_property
+from functools import cache, cached_property
+from importlib import resources
 
 import numpy as np
 import pandas as pd
@@ -11,6 +12,9 @@ from designs import DataSet, hypothesis
 from scipy import sparse
 from scipy.special import logit
 
+from partcnv_cli.model.adjusted import fit_adjusted
+from partcnv_cli.model.adjusted.profiles import Profiles
+from partcnv_cli.model.adjusted.survey import Aids
 from partcnv_cli.model.published import fit_published, region_counts
 
 # Key -> its heading in the tables.
@@ -32,6 +36,8 @@ RESOLUTION = 0.8
 # infercnvpy's defaults, in genes.
 WINDOW = 100
 STEP = 10
+# The data set behind the simulated gene means and Figure 6's cells.
+OWN_DATA = "pbmc_v2:"
 
 
 class Caller:
@@ -43,9 +49,7 @@ class Caller:
     def ours(self, method: str, prior: float) -> np.ndarray:
         sought = hypothesis(self.data.setting, self.data.genome.region, prior)
         if method == "adjusted":
-            from partcnv_cli.model.adjusted import fit_adjusted
-
-            fit = fit_adjusted(self.data.whole, sought)
+            fit = fit_adjusted(self.data.whole, sought, Aids(profiles=[other_profiles()]))
         else:
             fit = fit_published(self.data.regional, sought, refine=method == "partcnvh")
         return fit.aberrations[0].probability >= 0.5
@@ -131,6 +135,15 @@ class Caller:
         inside = genes.inside(region)[genes.chromosome == region.chromosome]
         centred = np.flatnonzero(inside[WINDOW // 2 : len(inside) - WINDOW // 2 + 1 : STEP])
         return windows.toarray().astype(np.float32), firsts[region.chromosome] + centred
+
+
+@cache
+def other_profiles() -> Profiles:
+    """The shipped profiles less the samples' own, which no real sample would meet."""
+    with resources.files("partcnv_cli.cytobands").joinpath("profiles.tsv.gz").open("rb") as file:
+        table = pd.read_csv(file, sep="\t", index_col="gene_id", compression="gzip")
+    others = table.loc[:, ~table.columns.str.startswith(OWN_DATA)]
+    return Profiles(table.index.tolist(), others.to_numpy(dtype=float))
 
 
 def _cut_tree(values: np.ndarray) -> np.ndarray:
