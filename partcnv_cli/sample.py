@@ -1,11 +1,15 @@
 """What the models see of a sample: the cells that passed QC, and the genes with a position."""
 
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 from scipy import sparse
 
 from partcnv_cli.genome.region import Region
+
+if TYPE_CHECKING:
+    from partcnv_cli.counts.sc2p.fit import Sc2pFit
 
 
 @dataclass(frozen=True)
@@ -19,7 +23,7 @@ class Genes:
     start: np.ndarray
     end: np.ndarray
     # False for genes whose counts say nothing of their place's copy number: the pseudoautosomal
-    # regions, the MHC, and the immunoglobulin, T-cell receptor and haemoglobin loci.
+    # regions, the MHC, and the immunoglobulin, T-cell receptor, haemoglobin and histone loci.
     tracks_dosage: np.ndarray
     pseudoautosomal: np.ndarray
 
@@ -49,6 +53,7 @@ class Sample:
     genes: Genes  # located, and seen in enough cells
     assayed: Genes  # located, seen or not: a gene that the assay lacks is not a zero
     reads: bool = False  # read counts without UMIs
+    sc2p: "Sc2pFit | None" = None  # its factors replace the depth, if it is there
 
     def __len__(self) -> int:
         return len(self.rows)

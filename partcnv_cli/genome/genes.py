@@ -20,10 +20,14 @@ PSEUDOAUTOSOMAL = (
     Region("chrY", 10_000, 2_781_479),
     Region("chrY", 56_887_902, 57_217_415),
 )
-# Gene clusters that a lineage or a clonotype turns on as one, which mimics a change of dosage.
+# Gene clusters that a lineage, a clonotype or S phase turns on as one, which mimics a change of dosage.
 # Each runs from its first gene to its last in Ensembl 100, rounded outwards.
 COREGULATED = (
+    Region("chr1", 149_780_000, 149_900_000),  # the histones of S phase, HIST2
     Region("chr2", 88_850_000, 90_240_000),  # IGK
+    Region("chr6", 26_010_000, 26_290_000),  # HIST1, in three parts
+    Region("chr6", 27_120_000, 27_150_000),
+    Region("chr6", 27_800_000, 27_900_000),
     Region("chr6", 29_720_000, 33_130_000),  # the classical MHC, HLA-F to HLA-DPB2
     Region("chr7", 38_230_000, 38_370_000),  # TRG
     Region("chr7", 142_290_000, 142_820_000),  # TRB

@@ -19,6 +19,10 @@ USUAL_DISPERSION, USUAL_WEIGHT = 0.3, 10.0
 MIN_DISPERSION, MAX_DISPERSION = 0.01, 50.0
 # A count is cut this many SDs above what a gain would give: one burst must not make a carrier.
 BURST_SDS = 4.0
+# Genes this close may be a family that is regulated as one, such as S100A or the chemokines.
+FAMILY_REACH = 400_000
+# Standard errors of their residuals' covariance that are put down to chance.
+FAMILY_SDS = 1.5
 
 
 @dataclass(frozen=True)
@@ -39,6 +43,8 @@ class Baseline:
     coefficients: np.ndarray  # (genes, terms) float32; term 0 is the intercept
     information: np.ndarray  # (genes, terms): what the cells say about each coefficient
     dispersion: np.ndarray  # (genes,) φ, in variance = μ + φμ²
+    independence: np.ndarray  # (genes,) up to 1: what each counts for, given close neighbours
+    mean_weight: np.ndarray  # (genes,) the mean of wμ over cells
 
     @property
     def unshrunk(self) -> np.ndarray:
@@ -49,11 +55,16 @@ class Baseline:
         """See `weighted_terms`."""
         block = counts.of(genes)
         mean = _mean(self.coefficients[genes], design, block.exposure)
-        return weighted_terms(block.values, mean, self.dispersion[genes])
+        return weighted_terms(block.values, mean, self.dispersion[genes], self.independence[genes])
 
 
-def weighted_terms(counts: np.ndarray, mean: np.ndarray, dispersion: np.ndarray) -> np.ndarray:
-    """(3, genes, cells): wy, wμ and w²μ, where w = 1 / (1 + φμ) is the best weight for a sum."""
+def weighted_terms(
+    counts: np.ndarray, mean: np.ndarray, dispersion: np.ndarray, share: np.ndarray
+) -> np.ndarray:
+    """(3, genes, cells): wy, wμ and w²μ, where w = 1 / (1 + φμ) is the best weight for a sum.
+
+    All three are multiplied by each gene's `share`.
+    """
     terms = np.empty((3, *counts.shape), dtype=np.float32)
     observed, expected, weight = terms
     np.multiply(mean, dispersion[:, None], out=weight)
@@ -65,18 +76,22 @@ def weighted_terms(counts: np.ndarray, mean: np.ndarray, dispersion: np.ndarray)
     observed += 2
     np.minimum(counts, observed, out=observed)
     np.reciprocal(weight, out=weight)
-    observed *= weight
-    np.multiply(mean, weight, out=expected)
+    np.multiply(weight, share[:, None], out=expected)
+    observed *= expected
+    expected *= mean
     weight *= expected
     return terms
 
 
-def fit_baseline(counts: Counts, design: np.ndarray, workers: Workers) -> Baseline:
-    """Fit each gene to a design (cells, terms) whose first term is 1."""
+def fit_baseline(
+    counts: Counts, design: np.ndarray, starts: np.ndarray, workers: Workers
+) -> Baseline:
+    """Fit genes that lie at `starts` to a design (cells, terms) whose first term is 1."""
     gram = Gram(design)
 
     def fit(first: int) -> tuple[np.ndarray, ...]:
-        return _fit_block(counts.of(slice(first, first + GENE_BLOCK)), design, gram)
+        block = slice(first, first + GENE_BLOCK)
+        return _fit_block(counts.of(block), design, starts[block], gram)
 
     parts = workers.map(fit, range(0, len(counts.values), GENE_BLOCK))
     return Baseline(*map(np.concatenate, zip(*parts, strict=True)))
@@ -94,7 +109,9 @@ def _mean(coefficients: np.ndarray, design: np.ndarray, exposure: np.ndarray) ->
     return mean
 
 
-def _fit_block(counts: Counts, design: np.ndarray, gram: Gram) -> tuple[np.ndarray, ...]:
+def _fit_block(
+    counts: Counts, design: np.ndarray, starts: np.ndarray, gram: Gram
+) -> tuple[np.ndarray, ...]:
     cells, terms = design.shape
     ridge, genes = _ridge(terms), len(counts.values)
     coefficients = np.zeros((genes, terms), dtype=np.float32)
@@ -108,7 +125,9 @@ def _fit_block(counts: Counts, design: np.ndarray, gram: Gram) -> tuple[np.ndarr
             weight = 1 / (1 + mean * dispersion[:, None])
             observed, expected = counts.values * weight, mean * weight
         else:
-            observed, expected, _ = weighted_terms(counts.values, mean, dispersion)
+            observed, expected, _ = weighted_terms(
+                counts.values, mean, dispersion, np.ones_like(dispersion)
+            )
         residual = np.subtract(observed, expected, out=observed)
         if step:
             dispersion = _dispersion(residual, expected, dispersion, cells / (cells - terms))
@@ -116,7 +135,25 @@ def _fit_block(counts: Counts, design: np.ndarray, gram: Gram) -> tuple[np.ndarr
         move = solve(hessian + np.diag(ridge), residual @ design - ridge * coefficients)
         reach = np.abs(move @ design.T).max(axis=1, keepdims=True)
         coefficients += move * (MAX_MOVE / np.maximum(reach, MAX_MOVE))
-    return coefficients, np.maximum(np.einsum("gkk->gk", hessian), 1e-3), dispersion
+    information = np.maximum(np.einsum("gkk->gk", hessian), 1e-3)
+    independence = _independence(residual, starts)
+    return (
+        coefficients,
+        information,
+        dispersion,
+        independence,
+        independence * information[:, 0] / cells,
+    )
+
+
+def _independence(residual: np.ndarray, starts: np.ndarray) -> np.ndarray:
+    """Each gene's own variance, as a share of what it adds to the variance of a sum."""
+    near = np.abs(starts[:, None] - starts) < FAMILY_REACH
+    np.fill_diagonal(near, False)
+    products = residual * (near.astype(np.float32) @ residual)
+    chance = FAMILY_SDS * np.sqrt(np.einsum("gc,gc->g", products, products))
+    own = np.einsum("gc,gc->g", residual, residual) + 1e-6
+    return own / (own + np.maximum(products.sum(axis=1) - chance, 0))
 
 
 def _dispersion(

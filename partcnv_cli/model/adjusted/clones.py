@@ -32,7 +32,7 @@ class CloneModel:
     def score(self, view: View) -> tuple[np.ndarray, np.ndarray]:
         """Probabilities: (classes, cells) and (aberrations, cells)."""
         sums = self.survey.sums(view, self.genotypes.segments)
-        evidence = self.survey.scaled(view, sums, self.drift_covariance)
+        evidence = self.survey.scaled(view, sums, self.genotypes.segments, self.drift_covariance)
         expected = grow(evidence.expected, self.offset, view.cells.design)
         joint = Joint(self.genotypes, replace(evidence, expected=expected), view.cells)
         found = joint.posterior(self.parameters)

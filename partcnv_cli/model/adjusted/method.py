@@ -173,6 +173,6 @@ def _landscape(survey: Survey) -> Landscape:
     panel, view, departures = survey.panel, survey.view, survey.departures
     precision = 1 / departures.variance(slice(None))
     shifts = [np.average(departures.value[b], axis=0, weights=precision[b]) for b in panel.bins]
-    expected = grow(view.bin_sums[1] * view.scale, -np.array(shifts), view.cells.design)
+    expected = grow(view.bin_sums[1] * survey.noise.scale, -np.array(shifts), view.cells.design)
     bins = tuple(map(panel.span, panel.bins))
     return Landscape(survey.fitted, view.components, bins, view.bin_sums[0], expected)

@@ -12,8 +12,9 @@ from partcnv_cli.model.sex import XIST, Y_PER_MILLION
 from partcnv_cli.model.state import untouched_genes
 from partcnv_cli.sample import Genes
 
-# The most widely seen genes outside the aberrations. Further ones add time, and few counts.
-MAX_BACKGROUND_GENES = 6_000
+# Outside the aberrations, the most widely seen genes are used: further ones add time and few
+# counts. A small sample affords more, up to this many entries, and its decoys match the better.
+PROMINENT_GENES, MAX_GENES, ENTRIES = 6_000, 15_000, 6_000_000
 # A gene must be seen in this share of the cells, and in this many.
 MIN_SEEN_SHARE, MIN_SEEN_CELLS = 0.01, 3
 BIN_GENES = 20
@@ -25,8 +26,8 @@ class Panel:
 
     genes: Genes
     modelled: int  # the genes before Y's, which have a regression
-    # (modelled,) bool: seen as widely as the background genes. Only these may be compared with
-    # them, since a region would look lost beside genes that were chosen for being high.
+    # (modelled,) bool: among the most widely seen. Only these are compared with other genes,
+    # since a region would look lost beside genes that were chosen for being high.
     prominent: np.ndarray
     untouched: np.ndarray  # (genes,) bool: may describe the cell state
     usable: np.ndarray  # (genes,) bool: tells the copy number of its place
@@ -55,9 +56,9 @@ def choose_panel(
     for region in (*(each.region for each in hypothesis.aberrations), *hypothesis.constitutional):
         listed |= genes.inside(region)
     common = (seen >= max(MIN_SEEN_SHARE * cells, MIN_SEEN_CELLS)) & (genes.chromosome != "chrY")
-    background = np.sort(seen[common & ~listed])[-MAX_BACKGROUND_GENES:]
-    prominent = seen >= (background[0] if len(background) else 0)
-    common &= prominent | listed
+    ranked = np.sort([*seen[common & ~listed], 0])[::-1]
+    prominent = seen >= ranked[:PROMINENT_GENES][-1]
+    common &= listed | (seen >= ranked[: np.clip(ENTRIES // cells, PROMINENT_GENES, MAX_GENES)][-1])
     # For Y, a gene that no cell shows is evidence too.
     of_y = assayed.take(np.isin(assayed.symbol, list(Y_PER_MILLION)))
     chosen = genes.take(common)

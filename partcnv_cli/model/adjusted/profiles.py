@@ -5,12 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from partcnv_cli.genome.bands import chromosome_length
 from partcnv_cli.sample import Genes
 
 # Counts per million added before the logarithm: about where a pooled profile turns to noise.
 PSEUDOCOUNT = 3.0
-# Genes within this distance make up a gene's neighbourhood, whose density stands in for GC content.
-NEIGHBOURHOOD = 1_000_000
+# Distances within which genes are counted around a gene.
+NEIGHBOURHOODS = (500_000, 3_000_000)
 
 
 @dataclass(frozen=True)
@@ -25,12 +26,33 @@ class Profiles:
         return np.where(rows[:, None] < 0, np.nan, np.log(self.per_million[rows] + PSEUDOCOUNT))
 
 
+def gene_traits(genes: Genes, assayed: Genes) -> np.ndarray:
+    """(genes, traits): log length, then what the neighbourhood says of GC content.
+
+    GC-rich stretches of the genome are dense with genes, and their genes are short.
+    """
+    traits = np.zeros((len(genes), 2 + len(NEIGHBOURHOODS)))
+    traits[:, 0] = _log_length(genes)
+    lengths = _log_length(assayed)
+    for chromosome in np.unique(genes.chromosome):
+        here, near = genes.chromosome == chromosome, assayed.chromosome == chromosome
+        running = np.concatenate([[0], np.cumsum(lengths[near])])
+        for column, reach in enumerate(NEIGHBOURHOODS, start=2):
+            edges = genes.start[here] + np.array([[-reach], [reach]])
+            first, last = np.searchsorted(assayed.start[near], edges)
+            # A window that runs off the chromosome is no poorer in genes for that.
+            inside = np.diff(edges.clip(0, chromosome_length(chromosome)), axis=0)[0] + 1
+            traits[here, column] = np.log((last - first + 1) * reach / inside)
+        traits[here, 1] = (running[last] - running[first]) / np.maximum(last - first, 1)
+    return traits - traits.mean(axis=0)
+
+
 def gene_covariates(
-    genes: Genes, assayed: Genes, profiles: Sequence[Profiles]
+    genes: Genes, traits: np.ndarray, profiles: Sequence[Profiles]
 ) -> tuple[np.ndarray, np.ndarray]:
     """What predicts a gene's counts in normal cells, (genes, covariates), and which are profiled.
 
-    Length and gene density carry much of the difference between platforms.
+    The traits come first. They carry much of the difference between platforms.
     """
     logged = np.hstack([np.empty((len(genes), 0)), *(each.logged(genes) for each in profiles)])
     seen = ~np.isnan(logged)
@@ -38,14 +60,11 @@ def gene_covariates(
     level = np.nansum(logged, axis=1) / np.maximum(seen.sum(axis=1), 1)
     level[~profiled] = np.log(PSEUDOCOUNT)
     contrasts = np.where(seen, logged - level[:, None], 0)
-    length = np.log(np.maximum(genes.end - genes.start, 1_000))
-    density = np.zeros(len(genes))
-    for chromosome in np.unique(genes.chromosome):
-        here = genes.chromosome == chromosome
-        starts = np.sort(assayed.start[assayed.chromosome == chromosome])
-        ends = np.searchsorted(starts, genes.start[here] + np.array([[-1], [1]]) * NEIGHBOURHOOD)
-        density[here] = np.log(ends[1] - ends[0] + 1)
     level -= level.mean()
-    length -= length.mean()
-    shapes = [level, level**2, level**3, length, length**2, length * level, density]
+    length = traits[:, 0]
+    shapes = [traits, length**2, length * level, level, level**2, level**3]
     return np.column_stack([*shapes, contrasts]), profiled
+
+
+def _log_length(genes: Genes) -> np.ndarray:
+    return np.log(np.maximum(genes.end - genes.start, 1_000))

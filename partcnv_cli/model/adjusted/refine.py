@@ -72,9 +72,9 @@ def _gene_effects(
     """
     view, design = survey.view, survey.view.cells.design
     observed, expected, _ = survey.lens.gene_terms(view, genes)
-    expected *= view.scale
-    residual = (observed - expected) / view.noise
-    expected /= view.noise
+    expected *= survey.noise.scale
+    residual = (observed - expected) / survey.noise.excess
+    expected /= survey.noise.excess
     weight = view.depth / view.depth.sum()
 
     def divide(probability: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -8,8 +8,9 @@ import numpy as np
 from partcnv_cli.hypothesis import Hypothesis
 from partcnv_cli.model.adjusted.baseline import Baseline, Counts, fit_baseline, weighted_terms
 from partcnv_cli.model.adjusted.evidence import Evidence, fit_drift, grow
+from partcnv_cli.model.adjusted.noise import CellNoise, NoiseModel, fit_noise
 from partcnv_cli.model.adjusted.panel import Panel, choose_panel
-from partcnv_cli.model.adjusted.profiles import Profiles, gene_covariates
+from partcnv_cli.model.adjusted.profiles import Profiles, gene_covariates, gene_traits
 from partcnv_cli.model.adjusted.shift import Departures, find_departures
 from partcnv_cli.model.adjusted.terms import Cells, TermMap, fit_terms
 from partcnv_cli.model.sex import Y_PER_MILLION
@@ -21,8 +22,6 @@ from partcnv_cli.sample import Sample
 MIN_CELLS, MIN_REFERENCE_GENES = 20, 200
 # SDs of the log of Y's expression: between men and platforms, and along each term of the state.
 Y_LEVEL_SD, Y_STATE_SD = 0.7, 0.12
-# A cell's own excess of variance is measured with error, so this share of it is believed.
-NOISE_TRUST = 0.7
 
 
 @dataclass(frozen=True)
@@ -43,8 +42,6 @@ class View:
     cells: Cells
     depth: np.ndarray  # (cells,)
     bin_sums: np.ndarray  # (3, bins, cells): see `weighted_terms`
-    scale: np.ndarray  # (cells,) observed over expected in the untouched genome
-    noise: np.ndarray  # (cells,) variance over the baseline's, in the untouched genome
 
 
 @dataclass(frozen=True)
@@ -73,12 +70,12 @@ class Lens:
 
         bins = self.panel.bins
         sums = np.hstack(workers.map(add_up, [bins[at : at + 3] for at in range(0, len(bins), 3)]))
-        observed, expected, _ = sums[:, self.panel.reference_bins]
-        scale = (observed.sum(axis=0) + 1) / (expected.sum(axis=0) + 1)
-        expected *= scale
-        squares = ((observed - expected) ** 2 / (expected + 1)).sum(axis=0)
-        noise = (squares + 1) / ((expected / (expected + 1)).sum(axis=0) + 1)
-        return View(counts, components, terms, depth, sums, scale, noise)
+        return View(counts, components, terms, depth, sums)
+
+    def reference_sums(self, view: View) -> tuple[np.ndarray, np.ndarray]:
+        """Observed and expected, each (reference bins, cells)."""
+        bins = self.panel.reference_bins
+        return view.bin_sums[0, bins], view.bin_sums[1, bins]
 
     def gene_terms(self, view: View, genes: np.ndarray) -> np.ndarray:
         """(3, genes, cells), as `weighted_terms`, for genes of one chromosome."""
@@ -91,8 +88,7 @@ class Lens:
         alike = np.argsort(np.abs(levels - np.log(rates)[:, None]), axis=1, kind="stable")[:, :100]
         dispersion = np.quantile(self.baseline.dispersion[alike], 0.75, axis=1) + 0.1
         mean = np.outer(rates, view.depth).astype(np.float32)
-        terms = weighted_terms(view.counts.values[genes], mean, dispersion.astype(np.float32))
-        return terms
+        return weighted_terms(view.counts.values[genes], mean, dispersion, np.ones(len(genes)))
 
 
 @dataclass(frozen=True)
@@ -101,6 +97,8 @@ class Survey:
     fitted: np.ndarray  # rising numbers of the subsample's cells
     view: View  # of the subsample
     departures: Departures
+    noise_model: NoiseModel
+    noise: CellNoise  # of the subsample
 
     @property
     def panel(self) -> Panel:
@@ -133,21 +131,31 @@ class Survey:
             for is_y, genes in zip(of_y, gene_sets, strict=True)
         ]
         shift, covariance = map(np.array, zip(*shifts, strict=True))
-        evidence = self.scaled(self.view, sums, covariance)
+        evidence = self.scaled(self.view, sums, gene_sets, covariance)
         # The ridge leaves part of a shift in the residuals, and that part must not count twice.
         left = fit_drift(evidence, design, np.tile(np.eye(terms), (len(evidence), 1, 1)))[0]
         offset = np.where(of_y[:, None], 0, left - shift)
         return replace(evidence, expected=grow(evidence.expected, offset, design)), offset
 
-    def scaled(self, view: View, sums: np.ndarray, drift_covariance: np.ndarray) -> Evidence:
+    def scaled(
+        self,
+        view: View,
+        sums: np.ndarray,
+        gene_sets: Sequence[np.ndarray],
+        drift_covariance: np.ndarray,
+    ) -> Evidence:
         """Scale weighted sums into negative-binomial counts with the same mean and variance."""
         observed, expected, squared = sums
-        usual = np.median(self.view.noise)
-        noise = np.maximum(usual + NOISE_TRUST * (view.noise - usual), 0.5)
+        noise = (
+            self.noise
+            if view is self.view
+            else self.noise_model.of(*self.lens.reference_sums(view))
+        )
+        factor, variance = self.noise_model.adjust(noise, list(gene_sets))
         poisson_share = np.clip((squared + 1e-6) / (expected + 1e-6), 1e-4, 1)
-        expected = expected * view.scale + 1e-4
-        size = 1 / (noise * (1 - poisson_share) / expected + 1e-4)
-        unit = poisson_share * noise
+        expected = expected * factor + 1e-4
+        size = 1 / (noise.excess * (1 - poisson_share) / expected + variance)
+        unit = poisson_share * noise.excess
         return Evidence(observed / unit, expected / unit, size, drift_covariance)
 
 
@@ -170,12 +178,23 @@ def take_survey(
     term_map = fit_terms(components, depth, library[fitted], int(library.max()) + 1)
     design = _cells(term_map, components, depth, aids, fitted).design
     counts = _exposed(sample, panel, values, depth, fitted).of(slice(panel.modelled))
-    baseline = fit_baseline(counts, design, workers)
     modelled = panel.genes.take(np.arange(panel.modelled))
-    covariates, profiled = gene_covariates(modelled, sample.assayed, aids.profiles)
+    baseline = fit_baseline(counts, design, modelled.start, workers)
     lens = Lens(sample, aids, panel, state, term_map, baseline)
-    departures = find_departures(baseline, covariates, profiled, panel)
-    return Survey(lens, fitted, lens.view(fitted, workers, values), departures)
+    view = lens.view(fitted, workers, values)
+
+    traits = gene_traits(modelled, sample.assayed)
+    departures = find_departures(baseline, *gene_covariates(modelled, traits, aids.profiles), panel)
+    # Y's genes are given no traits.
+    of_y = len(panel.genes) - panel.modelled
+    traits = np.column_stack([traits, baseline.coefficients[:, 0]])
+    traits = np.vstack(
+        [traits, np.tile(np.average(traits, axis=0, weights=baseline.mean_weight), (of_y, 1))]
+    )
+    weights = np.concatenate([baseline.mean_weight, np.ones(of_y)])
+    sums = lens.reference_sums(view)
+    noise_model = fit_noise(*sums, [panel.bins[b] for b in panel.reference_bins], traits, weights)
+    return Survey(lens, fitted, view, departures, noise_model, noise_model.of(*sums))
 
 
 def _cells(
@@ -189,4 +208,14 @@ def _cells(
 def _exposed(
     sample: Sample, panel: Panel, values: np.ndarray, depth: np.ndarray, cells: np.ndarray
 ) -> Counts:
-    return Counts(values, depth[None, :])
+    if sample.sc2p is None:
+        return Counts(values, depth[None, :])
+    columns = panel.genes.column
+    exposure = np.exp2(sample.sc2p.offsets(cells, columns)) * sample.sc2p.active(
+        values.T, cells, columns
+    )
+    exposure = np.ascontiguousarray(exposure.T)
+    counts = values * (exposure > 0)
+    # Where the last copy is lost, absence is the signal.
+    counts[panel.modelled :] = values[panel.modelled :]
+    return Counts(counts, exposure)
