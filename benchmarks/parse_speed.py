@@ -48,12 +48,12 @@ def main():
 
     build = min(float(subprocess.check_output([sys.executable, "-c", BUILD])) for _ in range(5))
     print(f"building the parser: {build:.3f} s CPU, best of 5")
-    (refusal,), refusal_wall, _ = timed_parse(["46,XY" + ",+8" * 1_000_000])
-    print(f"refusing 3 million characters: {refusal_wall:.2f} s")
+    (refusal,), _, refusal_cpu = timed_parse(["46,XY" + ",+8" * 1_000_000])
+    print(f"refusing 3 million characters: {refusal_cpu:.2f} s CPU")
     answers, wall, cpu = timed_parse(karyotypes)
     read = sum("error" not in answer for answer in answers)
     print(f"{len(answers):,} karyotypes, {read:,} read: {wall:.1f} s ({cpu:.1f} s CPU)")
-    refused_at_once = "error" in refusal and refusal_wall < MOST_SECONDS_TO_REFUSE
+    refused_at_once = "error" in refusal and refusal_cpu < MOST_SECONDS_TO_REFUSE
     return 0 if wall < MOST_SECONDS_FOR_CORPUS and refused_at_once else 1
 
 

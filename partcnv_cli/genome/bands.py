@@ -55,9 +55,10 @@ def _spans(chromosome: str) -> dict[str, Region]:
     return spans
 
 
-def _coarse_to_fine(band: Band) -> list[str]:
+@cache
+def _coarse_to_fine(band: Band) -> tuple[str, ...]:
     names = (band.name[:length] for length in range(1, len(band.name) + 1))
-    return [name for name in names if not name.endswith(".")]
+    return tuple(name for name in names if not name.endswith("."))
 
 
 def band_region(chromosome: str, name: str) -> Region | None:

@@ -1,7 +1,8 @@
 """Add up a clone's events into net copies for each segment."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from functools import lru_cache
 from itertools import pairwise
 
 from partcnv_cli.genome.bands import chromosome_length
@@ -12,23 +13,40 @@ from partcnv_cli.karyotype.lineage import Line
 from partcnv_cli.karyotype.repairs import quoted
 
 
-def _segments(chromosome: str, effects: Sequence[Effect]) -> Iterator[Region]:
-    """The chromosome, cut at each edge of every breakpoint's band."""
+# One effect's rises along one chromosome, for each of its alternatives.
+Course = tuple[tuple[tuple[int, int, int], ...], ...]
+
+
+def _courses(chromosome: str, effects: Iterable[Effect]) -> tuple[Course, ...]:
+    courses = (tuple(p[chromosome] for p in e.profiles if chromosome in p) for e in effects)
+    return tuple(course for course in courses if course)
+
+
+# A cohort has the same few gains and losses over and over.
+@lru_cache(maxsize=4096)
+def _net(
+    chromosome: str, acquired: tuple[Course, ...], inborn: tuple[Course, ...] = ()
+) -> tuple[tuple[Region, int, int], ...]:
+    """Each segment that is changed, with its acquired and its constitutional change of copies."""
     edges = {0, chromosome_length(chromosome)}
-    for effect in effects:
-        for profile in effect.profiles:
-            edges.update(edge for *band, _ in profile.get(chromosome, ()) for edge in band)
-    return (Region(chromosome, start, end) for start, end in pairwise(sorted(edges)))
+    for course in (*acquired, *inborn):
+        edges.update(edge for rises in course for *band, _ in rises for edge in band)
+    return tuple(
+        (Region(chromosome, start, end), delta, _delta(inborn, start))
+        for start, end in pairwise(sorted(edges))
+        if (delta := _delta(acquired, start))
+    )
 
 
-def _sides(effect: Effect, segment: Region) -> tuple[int, int]:
-    """The change just before and just after the breaks that may lie in the segment."""
-    options = [(0, 0)]
-    for profile in effect.profiles:
-        rises = profile.get(segment.chromosome, ())
-        before = sum(rise for _, end, rise in rises if end <= segment.start)
-        after = sum(rise for start, _, rise in rises if start <= segment.start)
-        options.append((before, after))
+def _sides(course: Course, position: int) -> tuple[int, int]:
+    """The change just before and just after the breaks that may lie at the position."""
+    options = [
+        (
+            sum(rise for _, end, rise in rises if end <= position),
+            sum(rise for start, _, rise in rises if start <= position),
+        )
+        for rises in course
+    ]
     return max(options, key=lambda sides: abs(_widest(*sides)))
 
 
@@ -37,8 +55,8 @@ def _widest(before: int, after: int) -> int:
     return min(before, after) if min(before, after) < 0 else max(before, after)
 
 
-def _delta(effects: Sequence[Effect], segment: Region) -> int:
-    sides = [_sides(effect, segment) for effect in effects]
+def _delta(courses: Sequence[Course], position: int) -> int:
+    sides = [_sides(course, position) for course in courses]
     before, after = sum(side[0] for side in sides), sum(side[1] for side in sides)
     if min(before, after) < 0:
         return min(before, after)
@@ -64,9 +82,7 @@ def causes_of(effects: Sequence[Effect]) -> list[Cause]:
 def _causes_alone(effect: Effect) -> Iterator[Cause]:
     for chromosome in sorted(effect.chromosomes, key=CHROMOSOMES.index):
         runs: list[tuple[Region, bool]] = []
-        for segment in _segments(chromosome, [effect]):
-            if not (delta := _widest(*_sides(effect, segment))):
-                continue
+        for segment, delta, _ in _net(chromosome, _courses(chromosome, [effect])):
             if runs and (runs[-1][0].end, runs[-1][1]) == (segment.start, delta > 0):
                 segment = replace(segment, start=runs.pop()[0].start)
             runs.append((segment, delta > 0))
@@ -92,13 +108,15 @@ def causes_behind(region: Region, gain: bool, causes: Sequence[Cause]) -> list[C
 def changes_of(line: Line, causes: Sequence[Cause], notes: list[str]) -> list[Change]:
     acquired, inborn = line.acquired, line.person.inborn(line.ploidy)
     changes: list[Change] = []
-    touched = {chromosome for effect in acquired for chromosome in effect.chromosomes}
+    touched: dict[str, list[Effect]] = {}
+    for effect in acquired:
+        for chromosome in effect.chromosomes:
+            touched.setdefault(chromosome, []).append(effect)
     for chromosome in sorted(touched, key=CHROMOSOMES.index):
-        here = [effect for effect in acquired if chromosome in effect.chromosomes]
+        courses = _courses(chromosome, touched[chromosome]), _courses(chromosome, inborn)
         usual = line.person.copies(chromosome, line.ploidy)
-        for segment in _segments(chromosome, [*here, *inborn]):
-            baseline, delta = usual + _delta(inborn, segment), _delta(here, segment)
-            if baseline <= 0 or not delta:
+        for segment, delta, constitutional in _net(chromosome, *courses):
+            if (baseline := usual + constitutional) <= 0:
                 continue
             behind = causes_behind(segment, delta > 0, causes)
             certain = all(cause.certain for cause in behind)
@@ -116,5 +134,11 @@ def changes_of(line: Line, causes: Sequence[Cause], notes: list[str]) -> list[Ch
 
 
 def _continues(last: Change, change: Change) -> bool:
-    adjacent = replace(last.region, start=last.region.end, end=change.region.end)
-    return replace(last, region=adjacent) == change
+    return (last.region.chromosome, last.region.end) == (
+        change.region.chromosome,
+        change.region.start,
+    ) and (last.baseline, last.delta, last.certain) == (
+        change.baseline,
+        change.delta,
+        change.certain,
+    )

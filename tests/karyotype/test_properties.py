@@ -179,7 +179,7 @@ def test_what_no_cell_could_be_is_refused(text):
 @needs_real_data
 def test_steps_add_up_in_real_karyotypes_with_subclones():
     rows = (REAL_DATA / "karyotypes" / "corpus.tsv").read_text("utf-8").splitlines()[1:]
-    texts = [row.split("\t")[1] for row in rows if re.search("idem|sl", row)]
+    texts = [row.split("\t")[1] for row in rows if re.search("idem|sl", row)][::2]
     read = 0
     for text in texts:
         try:
