@@ -12,7 +12,6 @@ from partcnv_cli.karyotype.effects import Effect
 from partcnv_cli.karyotype.lineage import Line
 from partcnv_cli.karyotype.repairs import quoted
 
-
 # One effect's rises along one chromosome, for each of its alternatives.
 Course = tuple[tuple[tuple[int, int, int], ...], ...]
 
