@@ -50,6 +50,8 @@ def run_jobs(jobs: Sequence[Job], settings: Settings, *, at_once: int) -> Iterat
     # A forked process starts with the modules and the gene table loaded. Only Linux forks safely.
     context = multiprocessing.get_context("fork" if sys.platform == "linux" else "spawn")
     shipped_genes()
+    # A scheduler's SIGTERM then unwinds this process and the samples', which all tidy up.
+    signal.signal(signal.SIGTERM, _leave)
     waiting = deque(jobs)
     running: dict[int, tuple[BaseProcess, Job]] = {}
     try:
@@ -71,10 +73,14 @@ def run_jobs(jobs: Sequence[Job], settings: Settings, *, at_once: int) -> Iterat
             process.join()
 
 
+def _leave(number: int, frame: object) -> None:
+    sys.exit(128 + number)
+
+
 def _work(job: Job, settings: Settings) -> None:
     # Ctrl-C reaches every process. The parent answers it, and this one then tidies up and leaves.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
+    signal.signal(signal.SIGTERM, _leave)
     try:
         called = _call(job, settings)
         folder = settings.out / job.row.sample

@@ -22,7 +22,13 @@ def render_report(folder: Path) -> str:
     from partcnv_cli.results.report.page import render_page
     from partcnv_cli.results.stored import open_results
 
-    return render_page(open_results(folder))
+    results = open_results(folder)
+    try:
+        return render_page(results)
+    except (LookupError, ValueError, TypeError) as error:
+        raise InputError(
+            f"a file in {folder} is damaged or was edited ({error!r}). Run `partcnv call` again."
+        ) from error
 
 
 def add_report(folder: Path) -> Path:

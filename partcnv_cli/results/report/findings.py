@@ -98,6 +98,8 @@ def headline(findings: Sequence[Finding]) -> str:
     verdicts = [found["verdict"] for found in findings]
     if len(findings) == 1:
         name, share = findings[0].name, percent(findings[0]["fraction"])
+        if verdicts == ["untested"] and not findings[0].has_carriers:
+            return sentence_case(f"{name} could not be looked for.")
         return sentence_case(
             {
                 "detected": f"{name} was detected, in {share} of the cells.",
@@ -112,8 +114,10 @@ def headline(findings: Sequence[Finding]) -> str:
         return sentence_case(f"{every} changes were detected.")
     if detected:
         return f"{detected} of the {total} changes {'was' if detected == 1 else 'were'} detected."
-    if set(verdicts) == {"untested"}:
+    if all(verdict == "untested" for verdict in verdicts) and all(f.has_carriers for f in findings):
         return f"The {total} changes were assumed to be present, not tested."
+    if "untested" in verdicts:
+        return f"The {total} changes were not tested."
     if set(verdicts) == {"inconclusive"}:
         return f"These data cannot say whether the {total} changes are present."
     none = f"{'Neither' if total == 2 else 'None'} of the {total} changes was detected"
@@ -168,7 +172,10 @@ def _caveats(findings: Sequence[Finding]) -> list[str]:
             said.append(f"{unclear[0]['reason']} This is not a negative result.")
         else:
             said.append(f"No conclusion can be drawn on {_listed(unclear)}.")
-    if _having(findings, "untested"):
+    untested = _having(findings, "untested")
+    if unfitted := [found for found in untested if not found.has_carriers]:
+        said.append(f"No conclusion can be drawn on {_listed(unfitted)}. {unfitted[0]['reason']}")
+    if len(unfitted) < len(untested):
         said.append(
             "The method chosen divides the cells in two whether or not a clone is there, and in a "
             "mixed sample it may divide them by cell type. Only the default method gives a verdict."

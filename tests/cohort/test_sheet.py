@@ -1,0 +1,133 @@
+"""Reading and checking a sample sheet, which needs no real counts."""
+
+import pytest
+from support import partcnv
+
+from partcnv_cli.cohort.sheet import jobs_of, read_sheet
+from partcnv_cli.errors import InputError
+from partcnv_cli.options import CallOptions, Change, Method
+
+KARYOTYPE = "45,XX,-7[10]/46,XX[10]"
+
+
+@pytest.fixture
+def jobs(tmp_path):
+    (tmp_path / "a.h5").write_bytes(b"x" * 1000)
+    (tmp_path / "types.tsv").touch()
+
+    def read(text, method=Method.ADJUSTED):
+        (tmp_path / "sheet.csv").write_bytes(text.encode())
+        sheet = read_sheet(tmp_path / "sheet.csv")
+        return jobs_of(sheet, sheet.rows, method)
+
+    return read
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        f"sample\tcounts\tkaryotype\ttimepoint\tmax_mito\n007\ta.h5\t{KARYOTYPE}\t01\t0.15\n",
+        f'\ufeffSample,Counts,Karyotype,Time point,max-mito\r\n007,a.h5,"{KARYOTYPE}",01,15%\r\n',
+        f"My study;;;;\n\nkaryotype;sample;counts;timepoint;Max mito;age\n"
+        f"{KARYOTYPE};007 ;./a.h5;01;0,15;71\n;;;;;\n# gone;x;y\n",
+    ],
+)
+def test_a_sheet_reads_the_same_however_it_was_saved(jobs, tmp_path, text):
+    (job,) = jobs(text)
+    assert (job.row.task, job.row.sample, job.row.timepoint) == (1, "007", "01")
+    assert job.options == CallOptions(counts=tmp_path / "a.h5", karyotype=KARYOTYPE, max_mito=0.15)
+
+
+def test_columns_give_each_sample_its_options(jobs, tmp_path):
+    regions, plain = jobs(
+        "sample,counts,karyotype,region,change,fraction,method,cell types,doublets,min_genes\n"
+        "a,a.h5,NA,5q; chr8,Loss;gain,0.2;30%,Adjusted,types.tsv,TRUE,100.0\n"
+        'b,a.h5,"47,XY,+8",,,,,NA,no,\n',
+        Method.PARTCNVH,
+    )
+    assert regions.options == CallOptions(
+        counts=tmp_path / "a.h5",
+        region=("5q", "chr8"),
+        change=(Change.LOSS, Change.GAIN),
+        fraction=(0.2, 0.3),
+        cell_types=tmp_path / "types.tsv",
+        doublets=True,
+        min_genes=100,
+    )
+    assert plain.options == CallOptions(
+        counts=tmp_path / "a.h5", karyotype="47,XY,+8", method=Method.PARTCNVH
+    )
+
+
+@pytest.mark.parametrize(
+    ("column", "value", "message"),
+    [
+        ("max_mito", "20", "max_mito: 20 is not from 0 to 1"),
+        ("max_mito", "nan%", "not from 0 to 1"),
+        ("min_genes", "1.000", "not a whole number"),
+        ("method", "best", "Write one of adjusted, partcnv, partcnvh"),
+        ("doublets", "perhaps", "neither yes nor no"),
+        ("batch", "run 3", "run 3 does not exist.*rename it"),
+        ("region", "5q", "either a karyotype, or a region"),
+        ("fraction", "0.5", "go with region"),
+        ("min_gene", "100", "looks like min_genes"),
+        ("normalisation", "sc2p", "looks like normalization"),
+    ],
+)
+def test_a_wrong_option_is_named(jobs, column, value, message):
+    with pytest.raises(InputError, match=message):
+        jobs(f"sample\tcounts\tkaryotype\t{column}\na\ta.h5\t{KARYOTYPE}\t{value}\n")
+
+
+@pytest.mark.parametrize(
+    "name",
+    ["..", "../up", "/abs", "a/b", "a\\b", ".hidden", "-x", "{a}", "Cohort.tsv", "", "é" * 101],
+)
+def test_a_name_must_be_one_plain_folder(jobs, name):
+    with pytest.raises(InputError, match="line 2"):
+        jobs(f"counts\tsample\tkaryotype\na.h5\t{name}\t{KARYOTYPE}\n")
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("sample,counts,karyotype\n", "lists no sample"),
+        ("sample,counts\na,a.h5\n", "no column karyotype"),
+        ("sample,counts,karyotype\na,a.h5,47,XY,+8\n", "quotation marks"),
+        (
+            "sample,counts,karyotype,patient,timepoint\na,a.h5,47,XY,+8\n",
+            "cannot read the karyotype",
+        ),
+        ("sample;counts;karyotype\nP1;a.h5;46,XX\np1;a.h5;46,XX\n", "line 2 has this name too"),
+    ],
+)
+def test_a_wrong_sheet_is_refused(jobs, text, message):
+    with pytest.raises(InputError, match=message):
+        jobs(text)
+
+
+def test_every_wrong_row_is_named_before_anything_runs(tmp_path):
+    (tmp_path / "a.h5").touch()
+    sheet = tmp_path / "sheet.tsv"
+    sheet.write_text(
+        f"sample\tcounts\tkaryotype\ngood\ta.h5\t{KARYOTYPE}\n"
+        f"lost\tb.h5\t{KARYOTYPE}\ntypo\ta.h5\t46,XX,del(5)(q99)\n"
+    )
+    message = partcnv("batch", sheet, "--out", tmp_path / "out", status=1).stderr
+    assert "line 3 (lost): counts:" in message
+    assert "line 4 (typo): cannot read the karyotype" in message
+    assert not (tmp_path / "out").exists()
+
+
+def test_check_lists_the_tasks_with_memory_that_follows_the_input(tmp_path):
+    for name, size in (("small", 10**6), ("large", 10**9)):
+        with (tmp_path / f"{name}.h5").open("wb") as file:
+            file.truncate(size)
+    sheet = tmp_path / "sheet.tsv"
+    sheet.write_text("sample\tcounts\tkaryotype\tage\na\tsmall.h5\t46,XX\nb\tlarge.h5\t46,XX\n")
+    done = partcnv("batch", sheet, "--check")
+    header, small, large = (line.split("\t") for line in done.stdout.splitlines())
+    assert header[:3] == ["task", "sample", "memory_mb"]
+    assert (small[:2], large[:2]) == (["1", "a"], ["2", "b"])
+    assert int(large[2]) > int(small[2]) + 2_000
+    assert "not used: age" in done.stderr

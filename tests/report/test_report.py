@@ -1,0 +1,165 @@
+"""What the report says for each kind of result."""
+
+import html
+import json
+import re
+import shutil
+from xml.etree import ElementTree
+
+import numpy as np
+import pytest
+from scipy.spatial import KDTree
+from simulated import CASES, LOSS_7, STORED, called, simulated
+from support import partcnv
+
+from partcnv_cli.results.report import render_report
+from partcnv_cli.results.report.cell_map import lay_out
+from partcnv_cli.results.report.findings import Finding, headline, percent
+
+FIGURES = ["regions", "evidence", "heat-map", "cell-map", "cell-types"]
+
+
+def words(page):
+    body = re.sub(r"<style>.*?</style>|<[^>]*>", " ", page, flags=re.DOTALL)
+    return " ".join(html.unescape(body).split())
+
+
+def sections(page):
+    return re.findall(r'<section id="(.*?)"', page)[1:-1]
+
+
+@pytest.mark.parametrize(
+    ("case", "said", "unsaid", "figures"),
+    [
+        (
+            "detected",
+            "Loss of chromosome 7 was detected, in .* 10 of 20 metaphases",
+            "not detected",
+            FIGURES,
+        ),
+        (
+            "absent",
+            "Gain of chromosome 8 was not detected.*a smaller one is not ruled out",
+            "Carriers",
+            FIGURES,
+        ),
+        ("two_clones", "Both changes were detected.*Clone 2 45,idem,-7", "Donor", FIGURES),
+        (
+            "published",
+            "assumed to be present, not tested.*probability of carrying",
+            "was detected",
+            ["regions", "evidence", "cell-types"],
+        ),
+        ("region", "Regions given chr7:1,000,000-150,000,000 Loss of 7p", "etaphase", FIGURES),
+        ("no_genes", "cannot say whether gain of 13p13.*not a negative result", "Carriers", None),
+        ("unfitted", "could not be looked for", "divides the cells", ["regions", "evidence"]),
+        ("balanced", r"no gain or loss to look for.*t\(15;17\).*cannot be told", "Verdict", []),
+        (
+            "donor",
+            r"Of all the cells, [34]\d% are the donor's.*Donor .* 8 of 20",
+            "not detected",
+            FIGURES,
+        ),
+        ("complex", r"2 of the 7 changes were detected.*up to 14 of 20.*\+mar", "All 7", FIGURES),
+    ],
+)
+def test_each_kind_of_result_is_told_plainly(case, said, unsaid, figures):
+    page = render_report(called(*CASES[case]))
+    text = words(page)
+    assert re.search(said, text)
+    assert unsaid not in text
+    assert "not validated for diagnosis" in text
+    assert figures is None or sections(page) == figures
+    assert not re.search(
+        r"\b(nan|inf)\b|None(?! [A-Z])",
+        re.sub(r"<style>.*</style>", "", page, flags=re.S).replace(">None<", ""),
+    )
+    for drawing in re.findall(r"<svg.*?</svg>", page, flags=re.DOTALL):
+        assert ElementTree.fromstring(drawing).get("aria-label")
+
+
+def test_the_share_in_the_answer_is_the_summarys():
+    (found,) = json.loads((called(*CASES["detected"]) / "summary.json").read_text())["aberrations"]
+    text = words(render_report(called(*CASES["detected"])))
+    low, high = found["fraction_interval"]
+    assert f"detected, in {found['fraction']:.0%} of the cells" in text
+    assert f"{low:.0%} to {high:.0%}" in text
+
+
+@pytest.mark.parametrize(
+    ("verdicts", "expected"),
+    [
+        ("not_detected not_detected", "Neither of the 2 changes was detected."),
+        (
+            "not_detected inconclusive not_detected",
+            "None of the 3 changes was detected, but 1 could not be ruled out.",
+        ),
+        ("inconclusive inconclusive", "These data cannot say whether the 2 changes are present."),
+        ("detected inconclusive", "1 of the 2 changes was detected."),
+        ("untested inconclusive", "The 2 changes were not tested."),
+    ],
+)
+def test_a_headline_never_turns_doubt_into_a_negative(verdicts, expected):
+    assert headline([Finding({"verdict": verdict}) for verdict in verdicts.split()]) == expected
+
+
+def test_a_share_is_never_rounded_to_none_or_all():
+    shares = [0, 0.0002, 0.004, 0.0996, 0.5, 0.996, 0.9998, 1, None]
+    expected = ["0%", "<0.1%", "0.4%", "10%", "50%", "99.6%", ">99.9%", "100%", "–"]
+    assert list(map(percent, shares)) == expected
+
+
+def test_call_and_report_write_one_page_from_the_folder_alone(tmp_path):
+    sample, out = shutil.copytree(simulated(LOSS_7), tmp_path / "sample"), tmp_path / "out"
+    partcnv("call", sample, "--karyotype", LOSS_7, "--out", out, "--report")
+    first = (out / "report.html").read_text()
+    shutil.rmtree(sample)
+    partcnv("report", out)
+    assert (out / "report.html").read_text() == first
+    assert str(tmp_path) not in first
+
+    partcnv("report", out, "--out", tmp_path / "copy.html")
+    assert (tmp_path / "copy.html").read_text() == first
+    assert "already exists" in partcnv("report", out, "--out", out / "cells.tsv", status=1).stderr
+
+
+def test_a_contrast_is_shown_without_the_genes_that_made_the_calls(tmp_path):
+    folder = shutil.copytree(called(*CASES["detected"]), tmp_path / "out")
+    sample = simulated(LOSS_7)
+    genes = [line.split("\t")[1] for line in (folder / "genes.tsv").read_text().splitlines()]
+    (tmp_path / "sets.gmt").write_text("\t".join(["set", "", *genes[1:50]]) + "\n")
+    options = ("--cell-types", sample / "types.tsv", "--gene-sets", tmp_path / "sets.gmt")
+    partcnv("contrast", sample, "--calls", folder, "--out", folder, *options)
+
+    def add(name, **values):
+        header = (folder / name).read_text().partition("\n")[0].split("\t")
+        row = {"clone": "clone_1", "cell_type": "'+myeloid", "p_value": 1e-9, "p_adjusted": 1e-6}
+        with (folder / name).open("a") as file:
+            print(*((row | values).get(column, 1) for column in header), sep="\t", file=file)
+
+    add("differential.tsv", gene="OUTSIDE", log2_fold_change=2, in_aberration=False)
+    add("differential.tsv", gene="INSIDE", log2_fold_change=-1, in_aberration=True)
+    add("enrichment.tsv", gene_set="<i>Heme</i>", direction="up", overlap=9, set_genes=30)
+    text = words(render_report(folder))
+    assert "OUTSIDE Clone 1 +myeloid 4.00 <0.0001" in text
+    assert "INSIDE" not in text
+    assert "<i>Heme</i> Clone 1 +myeloid 9 of 30 up" in text
+
+
+def test_the_page_stays_small_however_many_aberrations_there_are(tmp_path):
+    folder = shutil.copytree(STORED, tmp_path / "out")
+    summary = json.loads((folder / "summary.json").read_text())
+    summary["aberrations"] = [summary["aberrations"][1] | {"iscn": str(n)} for n in range(150)]
+    (folder / "summary.json").write_text(json.dumps(summary))
+    page = render_report(folder)
+    assert len(page.encode()) < 5e6
+    assert "110 more changes" in page
+
+
+@pytest.mark.parametrize("components", [1, 6])
+def test_the_map_keeps_like_cells_together(components):
+    rng = np.random.default_rng(0)
+    kind = np.repeat(range(4), [150, 100, 40, 15])
+    places = lay_out(rng.normal(size=(len(kind), components)) + 12 * kind[:, None])
+    nearest = KDTree(places).query(places, k=6)[1]
+    assert (kind[nearest] == kind[:, None]).mean() > 0.98
