@@ -16,6 +16,7 @@ from partcnv_cli.karyotype.reading import read_karyotype
 from partcnv_cli.karyotype.regions import hypothesis_of_regions
 from partcnv_cli.model.adjusted.control import pool_control
 from partcnv_cli.model.adjusted.survey import Aids
+from partcnv_cli.model.doublets import without_doublets
 from partcnv_cli.options import CallOptions, Method
 
 # Each library adds a term to every gene's regression.
@@ -53,6 +54,10 @@ def load(options: CallOptions, threads: int) -> Loaded:
 
     matrix = read_counts(options.counts, layer=options.layer, threads=threads)
     prepared = prepare(matrix, limits=limits, cells=options.cells, gtf=options.genes)
+    if options.doublets:
+        passed = prepared.sample.rows
+        library = _libraries(options.batch, matrix.barcodes, passed) if options.batch else None
+        prepared = without_doublets(prepared, read_hypothesis(options), library, threads)
     barcodes, rows = matrix.barcodes, prepared.sample.rows
     normal = read_barcodes(listed, barcodes)[rows].astype(float) if listed else None
     if normal is not None and normal.all():
