@@ -1,14 +1,22 @@
 """The `partcnv` command: its subcommands, and the one place where errors become exit codes."""
 
-import importlib
+import gc
 import os
-import pkgutil
 import sys
 from typing import Annotated
 
 import typer
 
-from partcnv_cli import __version__, commands
+from partcnv_cli import __version__
+from partcnv_cli.commands.batch import batch
+from partcnv_cli.commands.call import call
+from partcnv_cli.commands.collect import collect
+from partcnv_cli.commands.contrast import contrast
+from partcnv_cli.commands.normalize import normalize
+from partcnv_cli.commands.parse import parse
+from partcnv_cli.commands.power import power
+from partcnv_cli.commands.report import report
+from partcnv_cli.commands.simulate import simulate
 from partcnv_cli.errors import InputError
 from partcnv_cli.terminal import say
 
@@ -19,11 +27,8 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for module in pkgutil.iter_modules(commands.__path__):
-    if command := getattr(
-        importlib.import_module(f"{commands.__name__}.{module.name}"), module.name, None
-    ):
-        app.command()(command)
+for command in (call, parse, power, report, batch, collect, contrast, normalize, simulate):
+    app.command()(command)
 
 
 def show_version(wanted: bool) -> None:
@@ -44,6 +49,8 @@ def root(
 def main() -> None:
     # BLAS reads these as it loads, and would otherwise start a thread for every core of the node.
     os.environ.update(OPENBLAS_NUM_THREADS="1", OMP_NUM_THREADS="1", MKL_NUM_THREADS="1")
+    # At its usual pace the collector searches the libraries for cycles over and over as they load.
+    gc.set_threshold(200_000)
     try:
         app(prog_name="partcnv")
     except InputError as error:
@@ -56,3 +63,6 @@ def main() -> None:
     except MemoryError:
         say("error: out of memory. Ask for more, or limit the analysis with --cells.")
         sys.exit(1)
+    finally:
+        # Spares the search that Python would make as it exits.
+        gc.freeze()

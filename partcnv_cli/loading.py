@@ -1,6 +1,6 @@
 """From the files that the options name to what the models take."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -17,7 +17,8 @@ from partcnv_cli.karyotype.regions import hypothesis_of_regions
 from partcnv_cli.model.adjusted.control import pool_control
 from partcnv_cli.model.adjusted.survey import Aids
 from partcnv_cli.model.doublets import without_doublets
-from partcnv_cli.options import CallOptions, Method
+from partcnv_cli.options import CallOptions, Method, Normalization
+from partcnv_cli.sample import Sample
 
 # Each library adds a term to every gene's regression.
 MAX_LIBRARIES = 64
@@ -58,6 +59,7 @@ def load(options: CallOptions, threads: int) -> Loaded:
         passed = prepared.sample.rows
         library = _libraries(options.batch, matrix.barcodes, passed) if options.batch else None
         prepared = without_doublets(prepared, read_hypothesis(options), library, threads)
+    prepared = replace(prepared, sample=_normalized(prepared.sample, options))
     barcodes, rows = matrix.barcodes, prepared.sample.rows
     normal = read_barcodes(listed, barcodes)[rows].astype(float) if listed else None
     if normal is not None and normal.all():
@@ -66,6 +68,20 @@ def load(options: CallOptions, threads: int) -> Loaded:
     types = read_labels(options.cell_types, barcodes, "cell type") if options.cell_types else None
     aids = Aids(profiles, normal, library)
     return Loaded(barcodes, prepared, aids, None if types is None else types[rows])
+
+
+def _normalized(sample: Sample, options: CallOptions) -> Sample:
+    if options.normalization == Normalization.SC2P and not sample.reads:
+        raise InputError(
+            f"{options.counts} looks like UMI counts. SC2P is not meant for them, and would take "
+            "most for background. Leave out --normalization."
+        )
+    if options.normalization == Normalization.DEPTH or not sample.reads:
+        return sample
+    # Only here, as it loads parts of SciPy that UMI data would wait for and never use.
+    from partcnv_cli.counts.sc2p.fit import fit_sc2p
+
+    return replace(sample, sc2p=fit_sc2p(sample.counts, sample.rows))
 
 
 def _libraries(path: Path, barcodes: np.ndarray, rows: np.ndarray) -> np.ndarray:

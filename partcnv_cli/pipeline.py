@@ -6,12 +6,13 @@ from typing import Any
 
 from threadpoolctl import threadpool_limits
 
-from partcnv_cli.counts.read import checksum
+from partcnv_cli.counts.read import checksum, input_files
 from partcnv_cli.loading import load, read_hypothesis
-from partcnv_cli.model.methods import fit_sample
-from partcnv_cli.options import CallOptions, Normalization
+from partcnv_cli.model.methods import fit_sample, forecast_sample
+from partcnv_cli.options import CallOptions
 from partcnv_cli.results import summary, tables
 from partcnv_cli.results.folder import result_folder
+from partcnv_cli.results.power import describe_power
 from partcnv_cli.results.report_data import write_report_data
 
 
@@ -25,7 +26,8 @@ def run_call(
 ) -> dict[str, Any]:
     """Write the result folder, and return its summary. `step` is told how far the work is."""
     hypothesis = read_hypothesis(options)
-    inputs = [value for value in vars(options).values() if isinstance(value, Path)]
+    paths = [value for value in vars(options).values() if isinstance(value, Path)]
+    inputs = [*input_files(options.counts), *(path for path in paths if path != options.counts)]
     with result_folder(out, force=force, inputs=inputs) as staging, threadpool_limits(1):
         step("Reading the counts")
         loaded = load(options, threads)
@@ -45,11 +47,24 @@ def run_call(
             tables.write_table(shares, staging / "cell_types.tsv")
         write_report_data(hypothesis, fit, called, cell_types, staging)
         content = {
-            **summary.describe_run(
-                options, checksum(options.counts), prepared, Normalization.DEPTH
-            ),
+            **summary.describe_run(options, checksum(options.counts), prepared, "call"),
             **summary.describe_fit(hypothesis, fit, called, counts_per_cell),
             "warnings": [*prepared.warnings, *fit.warnings],
         }
         summary.write_json(content, staging / "summary.json")
     return content
+
+
+def run_power(options: CallOptions, *, threads: int, step: Callable[[str], None]) -> dict[str, Any]:
+    hypothesis = read_hypothesis(options)
+    with threadpool_limits(1):
+        step("Reading the counts")
+        loaded = load(options, threads)
+        step("Fitting")
+        prepared = loaded.prepared
+        forecasts, warnings = forecast_sample(prepared.sample, hypothesis, loaded.aids, threads)
+    return {
+        **summary.describe_run(options, checksum(options.counts), prepared, "power"),
+        **describe_power(hypothesis, forecasts),
+        "warnings": [*prepared.warnings, *warnings],
+    }

@@ -1,12 +1,13 @@
 """Arguments and options that several subcommands take."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping
+from dataclasses import fields
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
-from partcnv_cli.options import Change
+from partcnv_cli.options import CallOptions, Change, Normalization
 
 Counts = Annotated[
     Path,
@@ -33,6 +34,9 @@ Fractions = Annotated[
     typer.Option(min=0, max=1, help="The share of cells expected, one for each --region."),
 ]
 
+Scaling = Annotated[
+    Normalization, typer.Option(case_sensitive=False, help="sc2p is for read counts.")
+]
 Cells = Annotated[Path | None, typer.Option(metavar="FILE", help="Use only these barcodes.")]
 Gtf = Annotated[Path | None, typer.Option(metavar="GTF", help="Gene positions of your own.")]
 Normal = Annotated[
@@ -57,20 +61,22 @@ MinGeneShare = Annotated[
 ]
 
 
-def karyotype_text(
-    karyotype: str | None,
-    file: Path | None,
-    regions: Sequence[str],
-    changes: Sequence[Change],
-    fractions: Sequence[float],
-) -> str | None:
-    """Check that the target was given in exactly one way. None means that regions were given."""
+def call_options(given: Mapping[str, Any]) -> CallOptions:
+    """From a command's parameters, which must give the target in exactly one way."""
+    karyotype, file = given["karyotype"], given["karyotype_file"]
+    lists = {name: tuple(given[name] or ()) for name in ("region", "change", "fraction")}
+    regions, changes, fractions = map(len, lists.values())
     if (karyotype is not None) + (file is not None) + bool(regions) != 1:
         raise typer.BadParameter("give exactly one of --karyotype, --karyotype-file and --region.")
-    if len(changes) != len(regions) or len(fractions) not in (0, len(regions)):
+    if changes != regions or fractions not in (0, regions):
         raise typer.BadParameter(
             "give one --change for each --region, and one --fraction for each or none at all."
         )
+    named = {each.name: given[each.name] for each in fields(CallOptions) if each.name in given}
+    return CallOptions(**named | lists | {"karyotype": karyotype_text(karyotype, file)})
+
+
+def karyotype_text(karyotype: str | None, file: Path | None) -> str | None:
     if file is None:
         return karyotype
     from partcnv_cli.karyotype.reading import karyotype_in_file

@@ -4,7 +4,7 @@ from typing import Annotated
 import typer
 
 from partcnv_cli.commands import arguments
-from partcnv_cli.options import CallOptions, Method, Normalization
+from partcnv_cli.options import Method, Normalization
 
 
 def call(
@@ -20,9 +20,7 @@ def call(
         Method,
         typer.Option(case_sensitive=False, help="The published two suit one sorted cell type."),
     ] = Method.ADJUSTED,
-    normalization: Annotated[
-        Normalization, typer.Option(case_sensitive=False, help="sc2p is for read counts.")
-    ] = Normalization.AUTO,
+    normalization: arguments.Scaling = Normalization.AUTO,
     normal: arguments.Normal = None,
     batch: arguments.Batch = None,
     cell_types: Annotated[
@@ -43,29 +41,9 @@ def call(
     force: arguments.Force = False,
 ) -> None:
     """Say which cells carry each gain or loss of a karyotype."""
-    targets = (region or (), change or (), fraction or ())
     if method != Method.ADJUSTED and (normal or batch or profiles):
         raise typer.BadParameter("--normal, --batch and --profiles need --method adjusted.")
-    options = CallOptions(
-        counts=counts,
-        karyotype=arguments.karyotype_text(karyotype, karyotype_file, *targets),
-        region=tuple(region or ()),
-        change=tuple(change or ()),
-        fraction=tuple(fraction or ()),
-        method=method,
-        normalization=normalization,
-        layer=layer,
-        cells=cells,
-        genes=genes,
-        normal=normal,
-        batch=batch,
-        cell_types=cell_types,
-        profiles=profiles,
-        doublets=doublets,
-        min_genes=min_genes,
-        max_mito=max_mito,
-        min_gene_share=min_gene_share,
-    )
+    options = arguments.call_options(locals())
     from partcnv_cli.pipeline import run_call
     from partcnv_cli.results.overview import print_overview
     from partcnv_cli.results.report import add_report, require_extra

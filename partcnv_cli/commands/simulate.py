@@ -120,7 +120,7 @@ def simulate(
         )
     from partcnv_cli.simulation.run import Background, run_simulation
 
-    text = arguments.karyotype_text(karyotype, karyotype_file, (), (), ()) or ""
+    text = arguments.karyotype_text(karyotype, karyotype_file) or ""
     source = Background(background, layer, cell_types) if background else None
     with progress() as step:
         step("Simulating")

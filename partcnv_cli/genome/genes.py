@@ -20,7 +20,7 @@ PSEUDOAUTOSOMAL = (
     Region("chrY", 10_000, 2_781_479),
     Region("chrY", 56_887_902, 57_217_415),
 )
-# Gene clusters that a lineage, a clonotype or S phase turns on as one, which mimics a change of dosage.
+# Gene clusters that a lineage, a clonotype or S phase turns on as one, which mimics dosage.
 # Each runs from its first gene to its last in Ensembl 100, rounded outwards.
 COREGULATED = (
     Region("chr1", 149_780_000, 149_900_000),  # the histones of S phase, HIST2

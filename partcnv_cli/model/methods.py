@@ -6,9 +6,9 @@ import numpy as np
 
 from partcnv_cli.hypothesis import Hypothesis
 from partcnv_cli.model.adjusted import fit_adjusted
+from partcnv_cli.model.adjusted.forecast import Forecast, forecast
 from partcnv_cli.model.adjusted.survey import Aids
 from partcnv_cli.model.fit import Fit
-from partcnv_cli.model.published import _unfitted, fit_published
 from partcnv_cli.model.sex import SexCheck, check_sex
 from partcnv_cli.options import Method
 from partcnv_cli.sample import Sample
@@ -23,14 +23,25 @@ def fit_sample(
     if not hypothesis.aberrations:
         fit = Fit((), np.ones((len(sample), 1)), (NOTHING,))
     elif method == Method.ADJUSTED:
-        fit = fit_adjusted(sample, hypothesis, without_donor(aids, sex), sex.withheld, threads)
+        fit = fit_adjusted(sample, hypothesis, _without_donor(aids, sex), sex.withheld, threads)
     else:
         fit = _fit_published(sample, hypothesis, sex, refine=method == Method.PARTCNVH)
     donor = None if sex.donor is None else sex.donor * np.nan_to_num(fit.clones[:, 0], nan=1)
     return replace(fit, donor=donor, warnings=(*sex.warnings, *fit.warnings))
 
 
-def without_donor(aids: Aids, sex: SexCheck) -> Aids:
+def forecast_sample(
+    sample: Sample, hypothesis: Hypothesis, aids: Aids, threads: int
+) -> tuple[list[Forecast], tuple[str, ...]]:
+    """What the default method could show of each aberration, and any warnings."""
+    sex = check_sex(sample, hypothesis)
+    if not hypothesis.aberrations:
+        return [], (*sex.warnings, NOTHING)
+    aids = _without_donor(aids, sex)
+    return forecast(sample, hypothesis, aids, sex.withheld, threads), sex.warnings
+
+
+def _without_donor(aids: Aids, sex: SexCheck) -> Aids:
     """A donor's cells are outside every clone."""
     if sex.donor is None:
         return aids
@@ -38,6 +49,9 @@ def without_donor(aids: Aids, sex: SexCheck) -> Aids:
 
 
 def _fit_published(sample: Sample, hypothesis: Hypothesis, sex: SexCheck, *, refine: bool) -> Fit:
+    # Only here, as it loads parts of SciPy that the default method would wait for and never use.
+    from partcnv_cli.model.published import fit_published, unfitted
+
     tested = tuple(each for each in hypothesis.aberrations if each.id not in sex.withheld)
     clones = tuple(
         replace(
@@ -62,7 +76,7 @@ def _fit_published(sample: Sample, hypothesis: Hypothesis, sex: SexCheck, *, ref
     for each in hypothesis.aberrations:
         if each.id in sex.withheld:
             reason = sex.withheld[each.id][0]
-            found[each.id] = replace(_unfitted(sample, each, reason), verdict="inconclusive")
+            found[each.id] = replace(unfitted(sample, each, reason), verdict="inconclusive")
     aberrant = fit.clones[:, 1:] * patient[:, None]
     return Fit(
         aberrations=tuple(found[each.id] for each in hypothesis.aberrations),

@@ -61,7 +61,7 @@ def fit_published(sample: Sample, hypothesis: Hypothesis, *, refine: bool) -> Fi
 
     no_gene = f"No gene of the region is seen in more than {MIN_SEEN:.0%} of the cells."
     for each in hypothesis.aberrations:
-        fits.setdefault(each.id, _unfitted(sample, each, no_gene))
+        fits.setdefault(each.id, unfitted(sample, each, no_gene))
     known = _known(fits, list(hypothesis.aberrations))
     unknown = np.full((len(sample), 1 + len(hypothesis.clones)), np.nan)
     return Fit(
@@ -139,6 +139,8 @@ def region_counts(sample: Sample, region: Region) -> tuple[np.ndarray, sparse.cs
     """The region's usable genes, and their counts scaled to the median depth and rounded."""
     genes = np.flatnonzero(sample.genes.inside(region))
     columns = sample.genes.column[genes]
+    if sample.sc2p is not None:
+        return _sc2p_counts(sample, genes, absence_tells=region.chromosome == "chrY")
     blocks = np.split(sample.rows, range(BLOCK_CELLS, len(sample), BLOCK_CELLS))
     counts = sparse.vstack([sample.counts[rows][:, columns] for rows in blocks], format="csr")
     size_factors = sample.totals / np.median(sample.totals)
@@ -146,6 +148,22 @@ def region_counts(sample: Sample, region: Region) -> tuple[np.ndarray, sparse.cs
     counts.eliminate_zeros()
     seen = np.bincount(counts.indices, minlength=len(genes)) > MIN_SEEN * len(sample)
     return genes[seen], counts[:, seen].sorted_indices()
+
+
+def _sc2p_counts(
+    sample: Sample, genes: np.ndarray, *, absence_tells: bool
+) -> tuple[np.ndarray, sparse.csr_array]:
+    """An inactive entry takes its gene's active mean, which favours neither class."""
+    fit = sample.sc2p
+    assert fit is not None
+    columns, every = sample.genes.column[genes], slice(None)
+    counts = sample.block(columns)
+    active = fit.active(counts, every, columns)
+    counts *= active * np.median(fit.phases.library) / np.exp2(fit.offsets(every, columns))
+    if not absence_tells:
+        counts = np.where(active, counts, counts.sum(axis=0) / active.sum(axis=0).clip(1))
+    seen = active.mean(axis=0) > MIN_SEEN
+    return genes[seen], sparse.csr_array(np.rint(counts[:, seen], dtype=float))
 
 
 def _overlap(one: Aberration, other: Aberration) -> bool:
@@ -221,7 +239,7 @@ def _fit_aberration(
         if not carries[group].all():
             members = weights.argmax(axis=1) == number
             if members.sum() < 2:
-                return _unfitted(sample, aberration, "Fewer than two cells could carry it.")
+                return unfitted(sample, aberration, "Fewer than two cells could carry it.")
             prior = _prior(hypothesis, aberration, group, carries)
             step = _fit_step(
                 counts, members, prior, gain=aberration.change == "gain", refine=refine
@@ -288,7 +306,7 @@ def _span(genes: Genes, changed: np.ndarray, region: Region) -> Region:
     return Region(region.chromosome, start, end)
 
 
-def _unfitted(sample: Sample, aberration: Aberration, reason: str) -> AberrationFit:
+def unfitted(sample: Sample, aberration: Aberration, reason: str) -> AberrationFit:
     return AberrationFit(
         probability=np.full(len(sample), np.nan),
         genes=np.zeros(0, dtype=int),

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy import sparse
 
 from partcnv_cli.genome.region import AUTOSOMES
 from partcnv_cli.hypothesis import Hypothesis
@@ -20,11 +21,13 @@ MIN_UNTOUCHED_SHARE = 0.4
 MAX_STANDARD_SCORE = 10.0
 # Mean of log(1 + count) from about one count in each cell.
 WELL_EXPRESSED = 0.7
+# Cells whose counts fit the processor's cache.
+CACHED_CELLS = 128
 
 
 @dataclass(frozen=True)
 class StateMap:
-    """Turns counts into a state. Positions are rows of the (genes, cells) counts it was fitted on."""
+    """Turns counts into a state. Positions are rows of the counts that it was fitted on."""
 
     depth_genes: np.ndarray  # (genes,) float32: 1 for those that add up to the depth
     typical_depth: float
@@ -50,16 +53,25 @@ def subsample(cells: int) -> np.ndarray:
 
 def cells_showing(sample: Sample, cells: np.ndarray) -> np.ndarray:
     """(genes,) how many of the cells have a count for each of `sample.genes`."""
-    columns = sample.counts[sample.rows[cells]].indices
-    return np.bincount(columns, minlength=sample.counts.shape[1])[sample.genes.column]
+    seen = np.zeros(sample.counts.shape[1], dtype=int)
+    for first in range(0, len(cells), CACHED_CELLS):
+        rows = sample.rows[cells[first : first + CACHED_CELLS]]
+        seen += np.bincount(sample.counts[rows].indices, minlength=len(seen))
+    return seen[sample.genes.column]
 
 
 def counts_by_gene(sample: Sample, columns: np.ndarray, cells: np.ndarray) -> np.ndarray:
-    """Float32 (columns, cells): the transpose of `Sample.block`, with each gene's row contiguous."""
+    """Float32 (columns, cells): the transpose of `Sample.block`, with contiguous rows."""
     values = np.empty((len(columns), len(cells)), dtype=np.float32)
-    for first in range(0, len(cells), 500):
-        part = slice(first, first + 500)
-        values[:, part] = sample.counts[sample.rows[cells[part]]][:, columns].T.toarray(order="C")
+    # Sending the unwanted columns to a spare one is quicker than picking the wanted.
+    place = np.full(sample.counts.shape[1], len(columns), dtype=np.int32)
+    place[columns] = np.arange(len(columns))
+    for first in range(0, len(cells), CACHED_CELLS):
+        part = slice(first, first + CACHED_CELLS)
+        block = sample.counts[sample.rows[cells[part]]]
+        arrays = (block.data, place.take(block.indices), block.indptr)
+        dense = sparse.csr_array(arrays, shape=(block.shape[0], len(columns) + 1)).toarray()
+        values[:, part] = dense[:, :-1].T
     return values
 
 
@@ -91,7 +103,7 @@ def fit_state(counts: np.ndarray, usable: np.ndarray, depth_genes: np.ndarray) -
         part = slice(first, first + 128)
         values = _logged(counts[candidates[part]], depth, typical)
         mean[part] = values.mean(axis=1)
-        variance[part] = np.einsum("gc,gc->g", values, values) / len(depth) - mean[part] ** 2
+        variance[part] = np.vecdot(values, values) / len(depth) - mean[part] ** 2
     chosen = _most_variable(mean, variance)
     centre, spread = mean[chosen, None], np.sqrt(np.maximum(variance[chosen, None], 1e-6))
     values = _standardised(_logged(counts[candidates[chosen]], depth, typical), centre, spread)
@@ -111,7 +123,7 @@ def leading_vectors(matrix: np.ndarray, count: int) -> np.ndarray:
 
 
 def _logged(counts: np.ndarray, depth: np.ndarray, typical_depth: float) -> np.ndarray:
-    # Counts per typical cell suit the logarithm's pseudocount; reads are brought down to that scale.
+    # Counts per typical cell suit the pseudocount; reads are brought down to that scale.
     values = counts * (np.float32(min(1, 10_000 / typical_depth)) / depth)
     return np.log1p(values, out=values)
 

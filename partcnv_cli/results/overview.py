@@ -9,13 +9,17 @@ def percent(share: float | None) -> str:
     return "NA" if share is None else f"{share:.1%}"
 
 
-def print_overview(summary: dict[str, Any]) -> None:
+def print_preamble(summary: dict[str, Any]) -> None:
     for note in summary["notes"]:
         say(f"note: {note}")
     for warning in summary["warnings"]:
         say(f"warning: {warning}")
     qc = summary["qc"]
     say(f"{qc['passed']:,} of {qc['barcodes']:,} barcodes passed QC.")
+
+
+def print_overview(summary: dict[str, Any]) -> None:
+    print_preamble(summary)
     if not summary["aberrations"]:
         return
     print_table(

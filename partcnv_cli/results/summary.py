@@ -20,7 +20,7 @@ from partcnv_cli.results.tables import DECIMALS, Table, clone_probabilities
 
 
 def describe_run(
-    options: CallOptions, checksum: str, prepared: Prepared, normalization: Normalization
+    options: CallOptions, checksum: str, prepared: Prepared, command: str
 ) -> dict[str, Any]:
     """What was asked, and of which cells."""
     sample = prepared.sample
@@ -33,14 +33,14 @@ def describe_run(
     return {
         "schema_version": SCHEMA_VERSION,
         "version": __version__,
-        "command": "call",
+        "command": command,
         "karyotype": karyotype,
         "parameters": parameters | asdict(prepared.limits),
         "input": {
             "name": counts,
             "sha256": checksum,
             "kind": "reads" if sample.reads else "umis",
-            "normalization": normalization,
+            "normalization": Normalization.SC2P if sample.sc2p else Normalization.DEPTH,
         },
         "qc": {
             "barcodes": len(prepared.qc),
@@ -50,7 +50,7 @@ def describe_run(
             "median_genes": float(np.median(prepared.detected)),
             "genes": len(sample.genes),
         },
-        "gene_match_rate": _number(prepared.gene_match_rate),
+        "gene_match_rate": number(prepared.gene_match_rate),
     }
 
 
@@ -62,7 +62,7 @@ def describe_fit(
 
     def size(label: str) -> dict[str, Any]:
         cells = int((called["clone"] == label).sum())
-        return {"fraction": _number(by_label[label].mean()), "cells": cells}
+        return {"fraction": number(by_label[label].mean()), "cells": cells}
 
     return {
         "metaphases": hypothesis.metaphases,
@@ -76,7 +76,7 @@ def describe_fit(
                 "iscn": clone.iscn,
                 "aberrations": list(clone.steps),
                 "composite": clone.composite,
-                "metaphase_fraction": _number(clone.fraction),
+                "metaphase_fraction": number(clone.fraction),
                 **size(clone.id),
             }
             for clone in hypothesis.clones
@@ -84,7 +84,7 @@ def describe_fit(
         "silent_clones": list(hypothesis.silent_clones),
         "donor": None
         if fit.donor is None
-        else {"metaphase_fraction": _number(hypothesis.donor_fraction), **size("donor")},
+        else {"metaphase_fraction": number(hypothesis.donor_fraction), **size("donor")},
         "aberrations": [
             _aberration(*parts)
             for parts in zip(hypothesis.aberrations, fit.aberrations, counts_per_cell, strict=True)
@@ -99,9 +99,9 @@ def write_json(content: dict[str, Any], path: Path) -> None:
 
 def _aberration(sought: Aberration, found: AberrationFit, counts: float) -> dict[str, Any]:
     test = found.test and {
-        "gain": _number(found.test.gain, 1),
-        "threshold": _number(found.test.threshold, 1),
-        "decoy_gains": [_number(gain, 1) for gain in found.test.decoy_gains],
+        "gain": number(found.test.gain, 1),
+        "threshold": number(found.test.threshold, 1),
+        "decoy_gains": [number(gain, 1) for gain in found.test.decoy_gains],
     }
     return {
         "id": sought.id,
@@ -113,18 +113,18 @@ def _aberration(sought: Aberration, found: AberrationFit, counts: float) -> dict
         "genes": len(found.genes),
         "changed_genes": int(found.changed.sum()),
         "counts_per_cell": counts,
-        "metaphase_fraction": _number(sought.metaphase_fraction),
-        "prior": _number(found.prior),
-        "fraction": _number(found.fraction),
-        "fraction_interval": [_number(bound) for bound in found.fraction_interval],
-        "fraction_without_prior": _number(found.fraction_without_prior),
+        "metaphase_fraction": number(sought.metaphase_fraction),
+        "prior": number(found.prior),
+        "fraction": number(found.fraction),
+        "fraction_interval": [number(bound) for bound in found.fraction_interval],
+        "fraction_without_prior": number(found.fraction_without_prior),
         "verdict": found.verdict,
         "reason": found.reason,
-        "p_present": _number(found.presence),
-        "smallest_detectable_fraction": _number(found.smallest_clone),
+        "p_present": number(found.presence),
+        "smallest_detectable_fraction": number(found.smallest_clone),
         "test": test,
     }
 
 
-def _number(value: float | None, decimals: int = DECIMALS) -> float | None:
+def number(value: float | None, decimals: int = DECIMALS) -> float | None:
     return None if value is None or math.isnan(value) else round(float(value), decimals) + 0.0

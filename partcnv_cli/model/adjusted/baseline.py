@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from partcnv_cli.model.adjusted.numerics import Gram, solve
+from partcnv_cli.model.adjusted.numerics import GroupedGram, solve
 from partcnv_cli.model.workers import Workers
 
 # Genes handled at a time, so that a block and its temporaries stay in the processor's cache.
@@ -75,11 +75,10 @@ def weighted_terms(
     observed += np.multiply(mean, 1.5, out=expected)
     observed += 2
     np.minimum(counts, observed, out=observed)
-    np.reciprocal(weight, out=weight)
-    np.multiply(weight, share[:, None], out=expected)
+    np.divide(share[:, None], weight, out=expected)
     observed *= expected
     expected *= mean
-    weight *= expected
+    np.divide(expected, weight, out=weight)
     return terms
 
 
@@ -87,11 +86,14 @@ def fit_baseline(
     counts: Counts, design: np.ndarray, starts: np.ndarray, workers: Workers
 ) -> Baseline:
     """Fit genes that lie at `starts` to a design (cells, terms) whose first term is 1."""
-    gram = Gram(design)
+    # Newton's steps reach the same coefficients with a rough curvature.
+    gram = GroupedGram(design)
+    ordered = design[gram.order]
 
     def fit(first: int) -> tuple[np.ndarray, ...]:
-        block = slice(first, first + GENE_BLOCK)
-        return _fit_block(counts.of(block), design, starts[block], gram)
+        genes = slice(first, first + GENE_BLOCK)
+        parts = (part.take(gram.order, axis=1) for part in vars(counts.of(genes)).values())
+        return _fit_block(Counts(*parts), ordered, starts[genes], gram)
 
     parts = workers.map(fit, range(0, len(counts.values), GENE_BLOCK))
     return Baseline(*map(np.concatenate, zip(*parts, strict=True)))
@@ -110,20 +112,23 @@ def _mean(coefficients: np.ndarray, design: np.ndarray, exposure: np.ndarray) ->
 
 
 def _fit_block(
-    counts: Counts, design: np.ndarray, starts: np.ndarray, gram: Gram
+    counts: Counts, design: np.ndarray, starts: np.ndarray, gram: GroupedGram
 ) -> tuple[np.ndarray, ...]:
     cells, terms = design.shape
     ridge, genes = _ridge(terms), len(counts.values)
     coefficients = np.zeros((genes, terms), dtype=np.float32)
-    totals = counts.values.sum(axis=1) + 0.1
-    coefficients[:, 0] = np.log(totals / (counts.exposure.sum(axis=1) + 1e-3))
+    totals = counts.values.sum(axis=1, keepdims=True) + 0.1
+    rate = totals / (counts.exposure.sum(axis=1, keepdims=True) + 1e-3)
+    coefficients[:, :1] = np.log(rate)
     dispersion = np.full(genes, USUAL_DISPERSION, dtype=np.float32)
     for step in range(NEWTON_STEPS):
-        mean = _mean(coefficients, design, counts.exposure)
+        mean = _mean(coefficients, design, counts.exposure) if step else rate * counts.exposure
         # Bursts are cut only once the means can tell them from a marker gene's cell type.
         if step < 2:
-            weight = 1 / (1 + mean * dispersion[:, None])
-            observed, expected = counts.values * weight, mean * weight
+            weight = mean * dispersion[:, None]
+            weight += 1
+            expected = np.divide(mean, weight, out=mean)
+            observed = np.divide(counts.values, weight, out=weight)
         else:
             observed, expected, _ = weighted_terms(
                 counts.values, mean, dispersion, np.ones_like(dispersion)
@@ -133,7 +138,7 @@ def _fit_block(
             dispersion = _dispersion(residual, expected, dispersion, cells / (cells - terms))
         hessian = gram(expected)
         move = solve(hessian + np.diag(ridge), residual @ design - ridge * coefficients)
-        reach = np.abs(move @ design.T).max(axis=1, keepdims=True)
+        reach = np.abs(move @ design[: gram.lone].T).max(axis=1, keepdims=True)
         coefficients += move * (MAX_MOVE / np.maximum(reach, MAX_MOVE))
     information = np.maximum(np.einsum("gkk->gk", hessian), 1e-3)
     independence = _independence(residual, starts)
@@ -151,8 +156,8 @@ def _independence(residual: np.ndarray, starts: np.ndarray) -> np.ndarray:
     near = np.abs(starts[:, None] - starts) < FAMILY_REACH
     np.fill_diagonal(near, False)
     products = residual * (near.astype(np.float32) @ residual)
-    chance = FAMILY_SDS * np.sqrt(np.einsum("gc,gc->g", products, products))
-    own = np.einsum("gc,gc->g", residual, residual) + 1e-6
+    chance = FAMILY_SDS * np.sqrt(np.vecdot(products, products))
+    own = np.vecdot(residual, residual) + 1e-6
     return own / (own + np.maximum(products.sum(axis=1) - chance, 0))
 
 
@@ -160,7 +165,7 @@ def _dispersion(
     residual: np.ndarray, expected: np.ndarray, dispersion: np.ndarray, unbias: float
 ) -> np.ndarray:
     """One scoring step on E[(y - μ)²] = μ + φμ², from the weighted residuals and means."""
-    excess = np.einsum("gc,gc->g", residual, residual) * unbias - expected.sum(axis=1)
-    precision = np.einsum("gc,gc->g", expected, expected)
+    excess = np.vecdot(residual, residual) * unbias - expected.sum(axis=1)
+    precision = np.vecdot(expected, expected)
     pooled = dispersion * precision + excess + USUAL_DISPERSION * USUAL_WEIGHT
     return np.clip(pooled / (precision + USUAL_WEIGHT), MIN_DISPERSION, MAX_DISPERSION)

@@ -12,7 +12,7 @@ from partcnv_cli.model.adjusted.evidence import log_ratio
 # The prior that a clone's cell carries one of its changes, and how many cells that prior is worth.
 # Twenty metaphases can miss a subclone; a composite karyotype makes no claim about any one cell.
 CERTAIN, UNCERTAIN, COMPOSITE = (0.98, 50.0), (0.85, 20.0), (0.7, 4.0)
-# Up to this many changes of one chromosome may be missing in any combination; beyond, one at a time.
+# Up to this many changes of a chromosome may be missing in any combination; beyond, one at a time.
 MAX_COMBINED = 4
 
 Steps = frozenset[tuple[str, float]]

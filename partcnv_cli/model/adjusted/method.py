@@ -1,24 +1,21 @@
 """The steps of the adjusted method, from a sample to its fit."""
 
-from collections.abc import Mapping
 
 import numpy as np
 
 from partcnv_cli.hypothesis import Aberration, Hypothesis
 from partcnv_cli.model.adjusted.clones import CloneModel, fit_clones
-from partcnv_cli.model.adjusted.decoys import Unlisted, find_unlisted
 from partcnv_cli.model.adjusted.doubt import Scores, blend
 from partcnv_cli.model.adjusted.evidence import grow
+from partcnv_cli.model.adjusted.examination import Withheld, examine
 from partcnv_cli.model.adjusted.refine import refined_region
-from partcnv_cli.model.adjusted.survey import MIN_CELLS, Aids, Survey, take_survey
-from partcnv_cli.model.adjusted.testing import Trial, try_aberrations
-from partcnv_cli.model.adjusted.verdict import Standing, judge, untestable
+from partcnv_cli.model.adjusted.survey import Aids, Survey
+from partcnv_cli.model.adjusted.testing import Trial
+from partcnv_cli.model.adjusted.verdict import Standing
 from partcnv_cli.model.fit import AberrationFit, Fit, Landscape
 from partcnv_cli.model.workers import Workers
 from partcnv_cli.sample import Sample
 
-# A change of fewer genes could be one gene switched off, as in many cell types. Y is exempt.
-MIN_TESTED_GENES = 5
 SCORED_CELLS = 1_000
 # Added to a fraction's SD, as a share of sqrt(f(1 - f)), for what the model leaves out.
 MISFIT_SD = 0.015
@@ -28,20 +25,12 @@ def fit_adjusted(
     sample: Sample,
     hypothesis: Hypothesis,
     aids: Aids | None = None,
-    withheld: Mapping[str, tuple[str, bool]] | None = None,
+    withheld: Withheld | None = None,
     threads: int = 1,
 ) -> Fit:
-    """`withheld` names aberrations that must not be tested: why, and whether they may be there."""
     aids, workers = aids or Aids(), Workers(threads)
-    survey = take_survey(sample, hypothesis, aids, workers)
-    standings = screen(sample, survey, hypothesis, withheld or {})
-    trials: dict[str, Trial] = {}
-    unlisted: list[Unlisted] = []
-    if survey:
-        unlisted = find_unlisted(survey, workers)
-        sought = [each for each in hypothesis.aberrations if each.id not in standings]
-        trials = try_aberrations(survey, hypothesis, sought, unlisted, workers)
-        standings |= {name: judge(trial, survey.view.cells) for name, trial in trials.items()}
+    examined = examine(sample, hypothesis, aids, withheld or {}, workers)
+    survey, trials, standings = examined.survey, examined.trials, examined.standings
 
     detected = tuple(name for name in trials if standings[name].verdict == "detected")
     modelled = tuple(name for name in trials if standings[name].modelled)
@@ -90,36 +79,9 @@ def fit_adjusted(
     return Fit(
         aberrations=tuple(map(describe, hypothesis.aberrations)),
         clones=clones,
-        warnings=tuple(
-            f"{each.arm} is outside the listed changes, but looks like a {each.change} in about "
-            f"{each.fraction:.0%} of the cells. Cells called normal may carry it."
-            for each in unlisted
-        ),
+        warnings=tuple(each.warning for each in examined.unlisted),
         landscape=_landscape(survey) if survey else None,
     )
-
-
-def screen(
-    sample: Sample,
-    survey: Survey | None,
-    hypothesis: Hypothesis,
-    withheld: Mapping[str, tuple[str, bool]],
-) -> dict[str, Standing]:
-    """The aberrations that cannot be tested."""
-    standings = {}
-    for each in hypothesis.aberrations:
-        reason, possible = withheld.get(each.id, ("", True))
-        if not reason and len(sample) < MIN_CELLS:
-            reason = f"A test needs {MIN_CELLS} cells, and {len(sample)} passed QC."
-        elif not reason and not survey:
-            reason = "Too few expressed genes lie outside the listed changes to compare it with."
-        elif not reason and survey:
-            genes = len(survey.panel.inside(each.region))
-            if genes < (1 if each.region.chromosome == "chrY" else MIN_TESTED_GENES):
-                reason = f"Too few of the region's genes are expressed to test it: {genes}."
-        if reason:
-            standings[each.id] = untestable(each, reason, possible=possible)
-    return standings
 
 
 def _score_all(models: list[CloneModel], workers: Workers) -> list[Scores]:
@@ -158,7 +120,7 @@ def _used_genes(
     trial: Trial | None,
     standing: Standing,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Positions in `sample.genes`, and which of them changed. Only a detected region is narrowed."""
+    """Positions in `sample.genes`, and which changed. Only a detected region is narrowed."""
     if survey is None:
         genes = np.flatnonzero(sample.genes.inside(aberration.region))
         return genes, np.ones(len(genes), dtype=bool)

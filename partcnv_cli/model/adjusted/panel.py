@@ -40,6 +40,11 @@ class Panel:
     def reference(self) -> np.ndarray:
         return np.flatnonzero(self.untouched & self.usable)
 
+    @property
+    def chromosomes(self) -> np.ndarray:
+        """(bins,)"""
+        return np.strings.rstrip(self.arms, "pq")
+
     def inside(self, region: Region) -> np.ndarray:
         return np.flatnonzero(self.genes.inside(region) & self.usable)
 

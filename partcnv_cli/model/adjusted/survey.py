@@ -121,7 +121,7 @@ class Survey:
     def anchored(
         self, sums: np.ndarray, gene_sets: Sequence[np.ndarray]
     ) -> tuple[Evidence, np.ndarray]:
-        """The evidence with the sets' shared shifts out of the baseline, and the drift that did it."""
+        """The evidence with the sets' shared shifts out of the baseline, and the drift used."""
         design = self.view.cells.design
         terms = design.shape[1]
         of_y = np.array([genes[0] >= self.panel.modelled for genes in gene_sets])

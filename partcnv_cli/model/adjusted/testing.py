@@ -5,13 +5,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from partcnv_cli.hypothesis import Aberration, Hypothesis
-from partcnv_cli.model.adjusted.decoys import MIN_GAIN, Unlisted, decoy_evidence, threshold_of
+from partcnv_cli.model.adjusted.decoys import MIN_GAIN, decoy_evidence, threshold_of
 from partcnv_cli.model.adjusted.evidence import Evidence, log_ratio
 from partcnv_cli.model.adjusted.numerics import expit, logit
 from partcnv_cli.model.adjusted.refine import MIN_GENES, Overlap, changed_genes
 from partcnv_cli.model.adjusted.split import Split, fit_splits
 from partcnv_cli.model.adjusted.survey import Survey
 from partcnv_cli.model.adjusted.terms import Cells
+from partcnv_cli.model.adjusted.unlisted import Unlisted
 from partcnv_cli.model.fit import DecoyTest
 from partcnv_cli.model.workers import Workers
 

@@ -44,7 +44,8 @@ def judge(trial: Trial, cells: Cells) -> Standing:
     doubt = threshold / MIN_GAIN
     smallest = outlook_of(trial.evidence, cells, trial.log_ratio).smallest_clone(threshold)
     decoys = len(trial.test.decoy_gains)
-    figures = f"evidence {gain:.0f}, where {threshold:.0f} is needed to stand out from {decoys} decoy regions"
+    needed = f"{threshold:.0f} is needed to stand out from {decoys} decoy regions"
+    figures = f"evidence {gain:.0f}, where {needed}"
     if gain >= threshold:
         presence = 1 - 0.01 * float(np.exp((threshold - gain) / doubt))
         return Standing("detected", f"The cells show it: {figures}.", presence, True, 1.0, smallest)
