@@ -76,7 +76,9 @@ def _normalized(sample: Sample, options: CallOptions) -> Sample:
             f"{options.counts} looks like UMI counts. SC2P is not meant for them, and would take "
             "most for background. Leave out --normalization."
         )
-    if options.normalization == Normalization.DEPTH or not sample.reads:
+    # On read counts the default method calls better with SC2P, and the published ones without.
+    automatic = options.normalization == Normalization.AUTO and options.method == Method.ADJUSTED
+    if not (options.normalization == Normalization.SC2P or (automatic and sample.reads)):
         return sample
     # Only here, as it loads parts of SciPy that UMI data would wait for and never use.
     from partcnv_cli.counts.sc2p.fit import fit_sc2p

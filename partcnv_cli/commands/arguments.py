@@ -73,7 +73,8 @@ def call_options(given: Mapping[str, Any]) -> CallOptions:
             "give one --change for each --region, and one --fraction for each or none at all."
         )
     named = {each.name: given[each.name] for each in fields(CallOptions) if each.name in given}
-    return CallOptions(**named | lists | {"karyotype": karyotype_text(karyotype, file)})
+    named |= lists | {"karyotype": karyotype_text(karyotype, file)}
+    return CallOptions(**named)
 
 
 def karyotype_text(karyotype: str | None, file: Path | None) -> str | None:

@@ -12,7 +12,7 @@ Verdict = Literal["detected", "not_detected", "inconclusive", "untested"]
 
 @dataclass(frozen=True)
 class DecoyTest:
-    """How an aberration's region stands against regions of the same sample with no listed change."""
+    """How an aberration's region stands against the sample's regions with no listed change."""
 
     gain: float  # log Bayes factor for a clone, against none
     threshold: float  # the gain that `detected` needs in this sample

@@ -111,7 +111,7 @@ def _markers(sample: Sample) -> Markers:
 
 
 def _sexes_seen(markers: Markers) -> tuple[bool, bool]:
-    """Whether there are men's cells, and women's. A few women's cells would pass for a loss of Y."""
+    """Whether there are men's cells, and women's, a few of which would pass for a loss of Y."""
     without_y = markers.counts[0] <= MIN_MALE_SHARE * markers.typical[0]
     least = MIN_FEMALE_XIST / XIST_PER_MILLION
     minority = (markers.counts[1, without_y] >= 1).sum() >= MIN_FEMALE_CELLS

@@ -138,8 +138,8 @@ def _most_variable(mean: np.ndarray, variance: np.ndarray) -> np.ndarray:
     """Positions of the genes whose variance most exceeds that of genes with a like mean."""
     level, spread = np.log(mean + 1e-4), np.log(np.maximum(variance, 0) + 1e-4)
     strata = np.array_split(np.argsort(level, kind="stable"), min(20, len(mean)))
-    knots = [[np.median(values[stratum]) for stratum in strata] for values in (level, spread)]
-    excess = (spread - np.interp(level, *knots)) * np.sqrt(np.minimum(mean, 0.5))
+    knots = np.array([[np.median(values[each]) for each in strata] for values in (level, spread)])
+    excess = (spread - np.interp(level, knots[0], knots[1])) * np.sqrt(np.minimum(mean, 0.5))
     # Well-expressed genes vary little, but they show the programmes that a region's genes follow.
     excess += mean > WELL_EXPRESSED
     return np.sort(np.argsort(-excess, kind="stable")[:VARIABLE_GENES])

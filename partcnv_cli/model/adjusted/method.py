@@ -1,6 +1,5 @@
 """The steps of the adjusted method, from a sample to its fit."""
 
-
 import numpy as np
 
 from partcnv_cli.hypothesis import Aberration, Hypothesis

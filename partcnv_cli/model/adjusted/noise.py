@@ -1,6 +1,6 @@
 """How each cell strays from its baseline across the untouched genome, and so in any region."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -92,9 +92,7 @@ def fit_noise(
     shared = (precision * (sums**2 - squares)).sum(1) / (
         (precision * (means**2 - mean_squares)).sum(1) + 1e-9
     )
-    return NoiseModel(
-        **vars(model) | {"shared_variance": MIN_SHARED_VARIANCE + max(float(np.median(shared)), 0)}
-    )
+    return replace(model, shared_variance=MIN_SHARED_VARIANCE + max(float(np.median(shared)), 0))
 
 
 def _scaled(

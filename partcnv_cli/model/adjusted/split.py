@@ -55,10 +55,10 @@ class _Mixture:
         sets, terms = null_drift.shape
         starts = np.zeros((1 + len(SCATTERED_STARTS), sets, terms + 1 + len(self.identity)))
         starts[:, :, terms] = self.log_ratio
-        for start, share in zip(starts[1:], SCATTERED_STARTS, strict=True):
+        for start, size in zip(starts[1:], SCATTERED_STARTS, strict=True):
             start[:, :terms] = null_drift
-            start[:, 0] -= np.log1p(share * np.expm1(self.log_ratio))
-            start[:, terms + 1] = logit(share) / OVERALL_SD
+            start[:, 0] -= np.log1p(size * np.expm1(self.log_ratio))
+            start[:, terms + 1] = logit(size) / OVERALL_SD
         trials = [maximise(self.step, start, rounds=1, tolerance=0) for start in starts]
         points, objectives = map(np.array, zip(*trials, strict=True))
         best = points[objectives.argmax(axis=0), np.arange(sets)]

@@ -70,7 +70,7 @@ def find_unlisted(survey: Survey, workers: Workers) -> list[Unlisted]:
 def _places(panel: Panel) -> dict[str, np.ndarray]:
     """The unlisted bins of each autosomal arm, and of each chromosome with two such arms."""
     sizes = np.array([len(genes) for genes in panel.bins])
-    places = {}
+    places: dict[str, np.ndarray] = {}
     for chromosome in dict.fromkeys(panel.chromosomes[panel.chromosomes != "chrX"].tolist()):
         here = ~panel.listed_bins & (panel.chromosomes == chromosome)
         parts = {arm: here & (panel.arms == arm) for arm in (f"{chromosome}p", f"{chromosome}q")}
