@@ -9,6 +9,8 @@ from pathlib import Path
 from partcnv_cli import __version__
 from partcnv_cli.cohort.sheet import Job
 
+# What Snakemake's own two processes take inside a Slurm job.
+ENGINE_MEMORY_MB = 500
 # docs/pipelines.md sets these beside the measured peaks.
 BASE_MEMORY_MB = 1_000
 MEMORY_PER_INPUT_MB = 8
@@ -36,7 +38,7 @@ def stamp(job: Job) -> str:
 
 def memory_mb(job: Job) -> int:
     size = sum(path.stat().st_size for paths in job.files.values() for path in paths)
-    return BASE_MEMORY_MB + math.ceil(MEMORY_PER_INPUT_MB * size / 1e6)
+    return ENGINE_MEMORY_MB + BASE_MEMORY_MB + math.ceil(MEMORY_PER_INPUT_MB * size / 1e6)
 
 
 def _digest(job: Job, identify: Callable[[Path], str]) -> str:

@@ -55,7 +55,7 @@ def test_snakemake_reports_a_failure_and_reruns_only_that_sample(run, tmp_path):
     )
     snakemake += ("--config", "sheet=sheet.tsv", "out=my results", "report=true")
     out = tmp_path / "my results"
-    assert "mem_mb=100" in run(*snakemake, status=1)
+    assert "mem_mb=150" in run(*snakemake, status=1)
     assert verdicts(out) == ["detected", "failed"]
     assert (out / "P1 (d0)/report.html").exists()
 
