@@ -37,7 +37,8 @@ function inspect(frame) {
     requests: frame.contentWindow.performance.getEntriesByType("resource").length,
     figureHeights: all("figure svg").map(each => box(each).height),
     collisions: all("svg").flatMap(svg => all("text", svg).flatMap((a, n, texts) =>
-      texts.slice(0, n).filter(b => touch(box(a), box(b))).map(b => [a.textContent, b.textContent]))),
+      texts.slice(0, n).filter(b => touch(box(a), box(b)))
+        .map(b => [a.textContent, b.textContent]))),
   };
 }
 onload = () => document.querySelector("pre").textContent =
