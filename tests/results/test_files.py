@@ -1,0 +1,117 @@
+"""The files that `call` writes: true to the schema, to each other, and to their documentation."""
+
+import json
+import re
+import shutil
+
+import jsonschema
+import numpy as np
+import pytest
+from simulated import CASES, STORED, called, read_tsv, simulated
+from support import ROOT, partcnv
+
+from partcnv_cli.results.stored import open_results, summary_schema
+
+
+def closed(schema):
+    """The schema with no room for keys that it does not describe."""
+    if not isinstance(schema, dict):
+        return schema
+    inner = {key: closed(value) for key, value in schema.items()}
+    return inner | ({"additionalProperties": False} if "required" in schema else {})
+
+
+def keys_of(schema):
+    parts = schema.get("properties", {})
+    inner = [
+        *parts.values(),
+        *schema.get("$defs", {}).values(),
+        *filter(None, [schema.get("items")]),
+    ]
+    return set(parts).union(*map(keys_of, inner))
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_the_summary_follows_its_schema_and_counts_the_cells(case):
+    results = open_results(called(*CASES[case]))
+    jsonschema.validate(results.summary, closed(summary_schema()))
+    cells = results.table("cells.tsv")
+    assert results.summary["qc"]["passed"] == (cells["qc"] == "pass").sum()
+    for call, count in results.summary["calls"].items():
+        assert count == (cells["call"] == call).sum()
+    for clone in results.summary["clones"]:
+        assert clone["cells"] == (cells["clone"] == clone["id"]).sum()
+
+
+def test_the_schema_refuses_a_wrong_summary():
+    summary = json.loads((STORED / "summary.json").read_text())
+    summary["aberrations"][0]["fraction"] = 1.5
+    with pytest.raises(jsonschema.ValidationError):
+        jsonschema.validate(summary, summary_schema())
+
+
+def test_every_file_column_and_key_is_documented():
+    page = (ROOT / "docs/results.md").read_text()
+    folder = called(*CASES["detected"])
+    names = keys_of(summary_schema())
+    for path in folder.rglob("*.tsv"):
+        names.add(path.name)
+        names |= {name for name in read_tsv(path)[0] if not re.match(r"chr\w+:|pc\d|p_loss", name)}
+    assert {name for name in names if f"`{name}`" not in page} == set()
+
+
+def test_the_report_data_show_the_planted_loss():
+    results = open_results(called(*CASES["detected"]))
+    pools = results.table("report_data/heat_map.tsv")
+    assert pools["cells"].sum() == results.summary["qc"]["passed"]
+    means = pools.groupby("group").mean()
+    assert 0.45 < means.filter(like="chr7:").loc["clone_1"].mean() < 0.75
+    assert 0.85 < means.filter(like="chr7:").loc["normal"].mean() < 1.15
+    assert 0.85 < means.filter(like="chr2:").loc["clone_1"].mean() < 1.15
+
+    steps = results.table("report_data/evidence.tsv")
+    truth = read_tsv(simulated(CASES["detected"][0]) / "truth.tsv")
+    planted = np.mean([row["loss_7"] == "1" for row in truth])
+    assert steps[["cells", "decoy_mean"]].sum().tolist() == pytest.approx([1, 1], abs=0.005)
+    assert steps["carriers"].sum() == pytest.approx(planted, abs=0.05)
+    assert np.average(steps["ratio"], weights=steps["carriers"]) < 0.7
+    assert 0.9 < np.average(steps["ratio"], weights=steps["decoy_mean"]) < 1.1
+
+
+def test_the_first_versions_folder_still_opens_whole(tmp_path):
+    folder = shutil.copytree(STORED, tmp_path / "cohort" / "old")
+    jsonschema.validate(open_results(folder).summary, summary_schema())
+    partcnv("report", folder)
+    page = (folder / "report.html").read_text()
+    assert "Both changes were detected." in page
+    sections = ["answer", "regions", "evidence", "heat-map", "cell-map", "cell-types", "quality"]
+    assert re.findall(r'<section id="(.*?)"', page) == sections
+    assert page.count("Evidence for a clone") == page.count("Carriers ÷ other cells") == 2
+
+    partcnv("collect", folder.parent)
+    rows = read_tsv(folder.parent / "cohort.tsv")
+    assert [(row["aberration"], row["fraction"]) for row in rows] == [
+        ("loss_5q13_q33", "0.7036"),
+        ("loss_7", "0.3979"),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("name", "damage", "message"),
+    [
+        ("summary.json", lambda text: text[:100], "damaged"),
+        ("summary.json", lambda text: text.replace('"qc"', '"cq"'), "damaged"),
+        (
+            "summary.json",
+            lambda text: text.replace('_version": 1', '_version": 99'),
+            "later version",
+        ),
+        ("genes.tsv", lambda text: text.replace("\t", ","), "genes.tsv is damaged"),
+        ("report_data/heat_map.tsv", lambda text: text[:3000], "damaged"),
+    ],
+)
+def test_a_damaged_folder_is_refused(tmp_path, name, damage, message):
+    folder = shutil.copytree(STORED, tmp_path / "old")
+    (folder / name).write_text(damage((folder / name).read_text()))
+    assert message in partcnv("report", folder, status=1).stderr
+    assert not (folder / "report.html").exists()
