@@ -37,10 +37,13 @@ LEAST_YIELD = 0.6
 # Two cells are of different types from this squared distance, in units of what noise alone gives.
 # A doublet of one type is only a deep cell, and to look for it would remove the largest cells.
 MIN_PARENT_DISTANCE = 2.0
-# About that of a 10x channel with 20,000 cells. A higher estimate comes from single cells.
+# The rate is read from at least this share of the simulated doublets. The few that are least like
+# any cell were often made from a doublet, and hold three cells, as hardly any droplet does.
+MIN_CAUGHT = 1 / 3
+# That of a heavily loaded droplet run. A higher estimate is taken to come from single cells.
 MAX_RATE = 0.15
-# Cells scored at a time: their distances to the reference take at most 24 MB.
-BLOCK_CELLS = 500
+# Cells scored at a time: their distances to the reference stay near the processor's cache.
+BLOCK_CELLS = 128
 
 
 @dataclass(frozen=True)
@@ -51,20 +54,25 @@ class Reference:
     parents: np.ndarray  # (cells + doublets, 2) positions of cells; a cell is both its own
     cells: int
 
-    def score(self, points: np.ndarray, kin: sparse.csr_array) -> np.ndarray:
-        """(points,) how many neighbours are doublets, leaving out each point's row of `kin`."""
-        distances = squared_distances(points, self.points)
-        distances[kin.nonzero()] = np.inf
-        radius = np.partition(distances, NEIGHBOURS - 1, axis=1)[:, NEIGHBOURS - 1, None]
-        return np.maximum(NEIGHBOURS - (distances[:, : self.cells] <= radius).sum(axis=1), 0)
-
     def own_scores(self) -> np.ndarray:
-        """(cells + doublets,). Points that share a cell share its noise, so they do not count."""
+        """(cells + doublets,) how many of each point's NEIGHBOURS are simulated doublets."""
         rows = np.arange(self.parents.size) // 2
         holds = sparse.csr_array((np.ones(len(rows)), (rows, self.parents.ravel())))
+        # Points that share a cell share its noise, so they are not each other's neighbours.
         kin = holds @ holds.T
-        parts = _blocks(len(self.points))
-        return np.concatenate([self.score(self.points[part], kin[part]) for part in parts])
+        scores = np.empty(len(self.points), dtype=int)
+        for part in _blocks(len(self.points)):
+            distances = squared_distances(self.points[part], self.points)
+            distances[kin[part].nonzero()] = np.inf
+            radius = _smallest(distances, NEIGHBOURS)
+            scores[part] = NEIGHBOURS - (distances[:, : self.cells] <= radius).sum(axis=1)
+        return scores
+
+    def reaches(self, points: np.ndarray, score: int) -> np.ndarray:
+        """(points,) whether others have at least this score, which is quicker than scoring them."""
+        distances = squared_distances(points, self.points)
+        radius = _smallest(distances[:, : self.cells], NEIGHBOURS - score + 1)
+        return np.count_nonzero(distances[:, self.cells :] < radius, axis=1) >= score
 
 
 def without_doublets(
@@ -90,7 +98,7 @@ def find_doublets(
 ) -> np.ndarray | None:
     """(cells,) a mask, or None if the sample is too small to tell."""
     fitted = subsample(len(sample))
-    # With the changed genes, a subclone or a gain could pass for a mixture of two other clones.
+    # With the changed genes, a clone could pass for its subclone mixed with a normal cell.
     usable = untouched_genes(sample.genes, hypothesis)
     usable &= cells_showing(sample, fitted) >= MIN_GENE_SHARE * len(fitted)
     if len(sample) < MIN_CELLS or usable.sum() < MIN_GENES:
@@ -111,8 +119,9 @@ def find_doublets(
     pairs = random_pairs(np.zeros(len(fitted), dtype=int) if library is None else library[fitted])
     apart = ((components[pairs[:, 0]] - components[pairs[:, 1]]) ** 2).mean(axis=1)
     mixed = apart >= MIN_PARENT_DISTANCE * 2 * noise**2
+    doublet = np.zeros(len(sample), dtype=bool)
     if mixed.sum() < NEIGHBOURS:
-        return np.zeros(len(sample), dtype=bool)
+        return doublet
     pairs = pairs[mixed]
     reference = Reference(
         np.vstack([points(components, depth), points(*_simulate(state, counts, depth, pairs))]),
@@ -120,18 +129,20 @@ def find_doublets(
         len(fitted),
     )
     del counts
-    scores = np.empty(len(sample), dtype=int)
-    scores[fitted], simulated = np.split(reference.own_scores(), [len(fitted)])
+    scores, simulated = np.split(reference.own_scores(), [len(fitted)])
+    cut = least_doublet_score(scores, simulated, MAX_RATE * mixed.mean())
+    if cut > NEIGHBOURS:
+        return doublet
+    doublet[fitted] = scores >= cut
     others = np.setdiff1d(np.arange(len(sample)), fitted)
 
-    def score(part: slice) -> None:
-        counts = counts_by_gene(sample, columns, others[part])
+    def judge(cells: np.ndarray) -> None:
+        counts = counts_by_gene(sample, columns, cells)
         depth = state.depth(counts)
-        placed = points(state.components(counts, depth), depth)
-        scores[others[part]] = reference.score(placed, sparse.csr_array((1, 1)))
+        doublet[cells] = reference.reaches(points(state.components(counts, depth), depth), cut)
 
-    workers.map(score, _blocks(len(others)))
-    return scores >= least_doublet_score(scores, simulated, MAX_RATE * mixed.mean())
+    workers.map(judge, [others[part] for part in _blocks(len(others))])
+    return doublet
 
 
 def random_pairs(library: np.ndarray) -> np.ndarray:
@@ -145,7 +156,10 @@ def random_pairs(library: np.ndarray) -> np.ndarray:
 
 
 def least_doublet_score(scores: np.ndarray, simulated: np.ndarray, max_rate: float) -> int:
-    """The cut with the fewest expected errors, from the scores of cells and simulated doublets."""
+    """The cut with the fewest expected errors, from the scores of cells and simulated doublets.
+
+    It is above NEIGHBOURS where no cell should be flagged.
+    """
     cuts = np.arange(NEIGHBOURS + 2)
     cells, doublets = (
         len(values) - np.searchsorted(np.sort(values), cuts) for values in (scores, simulated)
@@ -154,7 +168,7 @@ def least_doublet_score(scores: np.ndarray, simulated: np.ndarray, max_rate: flo
     # Each cut bounds the number of doublets. The surest bound is taken, less one standard error,
     # so that a stray cell or two is no evidence of doublets.
     error = np.sqrt(cells + 1)
-    best = np.argmin(((cells + 2 * error) / np.maximum(caught, 1e-9)))
+    best = np.argmin((cells + 2 * error)[caught >= MIN_CAUGHT] / caught[caught >= MIN_CAUGHT])
     found = np.clip((cells - error)[best] / caught[best], 0, max_rate * len(scores)) * caught
     gain = found - (cells - found)
     return int(cuts[::-1][gain[::-1].argmax()])
@@ -173,6 +187,11 @@ def _simulate(
     narrow = replace(state, variable=np.arange(len(state.variable)))
     parts = _blocks(len(pairs))
     return np.vstack([narrow.components(sums[p].toarray().T, depth[p]) for p in parts]), depth
+
+
+def _smallest(distances: np.ndarray, rank: int) -> np.ndarray:
+    """(rows, 1) each row's value of that rank, counted from 1."""
+    return np.partition(distances, rank - 1, axis=1)[:, rank - 1, None]
 
 
 def _blocks(count: int) -> list[slice]:
