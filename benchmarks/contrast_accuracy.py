@@ -1,10 +1,9 @@
 """False and true discoveries of `partcnv contrast` in real cells with invented calls.
 
-    python benchmarks/contrast_accuracy.py
-
-Needs ../shared/data.
+python benchmarks/contrast_accuracy.py [DATA]
 """
 
+import argparse
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -66,9 +65,9 @@ def score(tables: list[pd.DataFrame], planted: np.ndarray) -> dict[str, float]:
     }
 
 
-def trials(name: str) -> Iterator[dict[str, object]]:
-    matrix = read_counts(DATA / f"{name}.h5")
-    cells = pd.read_csv(DATA / f"{name}.labels.tsv", sep="\t")
+def trials(data: Path, name: str) -> Iterator[dict[str, object]]:
+    matrix = read_counts(data / f"{name}.h5")
+    cells = pd.read_csv(data / f"{name}.labels.tsv", sep="\t")
     labels, myeloid = cells["group"].to_numpy(), cells["lineage"].eq("myeloid").to_numpy()
     features = describe_features(matrix, Hypothesis((), (), None), None)
     counts, genes = matrix.counts, np.arange(len(matrix.symbols))
@@ -91,7 +90,10 @@ def trials(name: str) -> Iterator[dict[str, object]]:
 
 
 def main() -> None:
-    table = pd.DataFrame(trial for name in SAMPLES for trial in trials(name))
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", nargs="?", type=Path, default=DATA, help="NAME.h5, NAME.labels.tsv")
+    data = parser.parse_args().data
+    table = pd.DataFrame(trial for name in SAMPLES for trial in trials(data, name))
     for keys in (["design", "within", "sample"], ["design", "within"]):
         print(table.groupby(keys).mean(numeric_only=True).round(4).to_string(), end="\n\n")
 

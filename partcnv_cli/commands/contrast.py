@@ -42,3 +42,7 @@ def contrast(
         say(f"warning: {warning}")
     if compared := summary["comparisons"]:
         print_table(list(compared[0]), [list(map(str, row.values())) for row in compared])
+        if out.resolve() == calls.resolve():
+            say(f"Run `partcnv report` on {out} to put these results in the report.")
+        else:
+            say("The report shows a contrast only when --out is the folder of the calls.")

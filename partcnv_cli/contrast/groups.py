@@ -44,14 +44,15 @@ def cluster_names(counts: sparse.csr_array, group: np.ndarray, untouched: np.nda
 
 
 def comparisons(group: np.ndarray, types: np.ndarray, clones: Sequence[str]) -> list[Comparison]:
-    """Every clone in every type that has a confident call, the largest type first."""
+    """Every clone in every type, starting with the type that has the most confident calls."""
     rows_of: dict[str, list[int]] = {}
-    for row in np.flatnonzero(group != "").tolist():
-        if types[row] is not None:
-            rows_of.setdefault(types[row], []).append(row)
+    for row, name in enumerate(types.tolist()):
+        if name is not None:
+            # A type without any confident call is kept, so that it is skipped by name.
+            rows_of.setdefault(name, []).extend([row] if group[row] else [])
     found = []
     for name in sorted(rows_of, key=lambda name: (-len(rows_of[name]), name)):
-        rows = np.array(rows_of[name])
+        rows = np.array(rows_of[name], dtype=int)
         normal = rows[group[rows] == NORMAL]
         found += [Comparison(name, clone, rows[group[rows] == clone], normal) for clone in clones]
     return found

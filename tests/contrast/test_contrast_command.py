@@ -59,7 +59,7 @@ def sample(tmp_path_factory):
     set_calls(home / "calls", truth["clone"])
 
     types = truth["cell_type"].replace({"t_cell": "+T cells"})
-    types[30:45], types[45:50] = "rare", "NA"
+    types[:30], types[30:45], types[45:50] = "doubtful", "rare", "NA"
     truth.assign(cell_type=types)[["barcode", "cell_type"]].to_csv(home / "types.csv", index=False)
     sets = {
         "planted up": matrix.symbols[up],
@@ -119,7 +119,7 @@ def test_enrichment_finds_the_planted_sets_and_not_the_aberration(labelled):
 
 def test_small_groups_are_named_and_doubtful_cells_left_out(labelled):
     summary = json.loads((labelled.out / "contrast.json").read_text())
-    assert [skipped["cell_type"] for skipped in summary["skipped"]] == ["rare"]
+    assert [skipped["cell_type"] for skipped in summary["skipped"]] == ["rare", "doubtful"]
     assert "skipped clone_1 in rare" in labelled.done.stderr
     assert "5 confident cells have no cell type" in labelled.done.stderr
     assert sum(c["clone_cells"] + c["normal_cells"] for c in summary["comparisons"]) == 550
@@ -155,7 +155,8 @@ def test_calls_with_nothing_to_look_for_give_an_empty_table(sample, tmp_path):
 def test_the_calls_folder_takes_the_same_files_and_keeps_its_own(sample, labelled, calls):
     before, expected = contents(calls), contents(labelled.out)
     del before[".partcnv-files.json"], expected[".partcnv-files.json"]
-    contrast(sample, calls, *labelled.options, "--threads", 2, calls=calls)
+    done = contrast(sample, calls, *labelled.options, "--threads", 2, calls=calls)
+    assert "partcnv report" in done.stderr
     assert contents(calls).items() >= (before | expected).items()
     assert "--force" in contrast(sample, calls, calls=calls, status=1).stderr
     contrast(sample, calls, *labelled.options[:2], "--force", calls=calls)
