@@ -33,6 +33,7 @@ def write_up(scores: pd.DataFrame, page: Path) -> None:
         sections += [
             f"![Mean accuracy of each method, by cells, ratio and noise]({PLOT})",
             "### Losses and gains (Figures 2 and 4, and their 1,300-cell variants)",
+            "Mean accuracy. `Lead` is the default method's over partCNVH, on the same replicates.",
             _accuracy_table(grid),
             "### A wrong prior (Figure 5)",
             "Accuracy with the true share of carriers as the prior, then with 0.5.",
@@ -46,35 +47,47 @@ def write_up(scores: pd.DataFrame, page: Path) -> None:
 
 def compare_default(scores: pd.DataFrame) -> tuple[str, bool]:
     """The default method against partCNVH, on the data sets that both have called."""
-    index = ["setting", "replicate"]
-    wide = scores[scores["prior"] == "true"].pivot(index=index, columns="method", values="accuracy")
-    pairs = wide.reindex(columns=["adjusted", "partcnvh"]).dropna()
+    pairs = _pairs(scores[scores["part"] == GRID])
     if pairs.empty:
         return "The default method and partCNVH have not both been run.", True
     default, published = pairs.mean()
-    leads = (pairs["adjusted"] - pairs["partcnvh"]).groupby("setting").mean()
+    leads = _leads(pairs)
     sentence = (
-        f"On the {len(pairs):,} data sets that both called, the default method's mean accuracy is"
-        f" {default:.3f} and partCNVH's {published:.3f}. The default is at least as accurate in"
-        f" {(leads >= 0).sum()} of {len(leads)} designs; its lead runs from {leads.min():+.3f} to"
+        f"On the {len(pairs):,} data sets of the 24 designs that both called, the default method's"
+        f" mean accuracy is {default:.3f} and partCNVH's {published:.3f}. The default is at least"
+        f" as accurate in {(leads >= 0).sum()} designs; its lead runs from {leads.min():+.3f} to"
         f" {leads.max():+.3f}."
     )
     return sentence, bool(default >= published)
 
 
+def _pairs(scores: pd.DataFrame) -> pd.DataFrame:
+    index = ["setting", "replicate"]
+    wide = scores[scores["prior"] == "true"].pivot(index=index, columns="method", values="accuracy")
+    return wide.reindex(columns=["adjusted", "partcnvh"]).dropna()
+
+
+def _leads(pairs: pd.DataFrame) -> pd.Series:
+    return (pairs["adjusted"] - pairs["partcnvh"]).groupby("setting").mean()
+
+
 def _accuracy_table(grid: pd.DataFrame) -> str:
     methods = _present(grid, CEILING | OURS | CLUSTERING)
     means = _means(grid)
+    leads = _leads(_pairs(grid)).map("{:+.3f}".format)
     rows = [
         [
             *_describe(each),
             *(f"{means[method, 'true', each.name]:.3f}" for method in methods),
+            leads.get(each.name, ""),
             STATED.get((each.cells, each.ratio, each.noise), ""),
         ]
         for each in SETTINGS
     ]
-    rows.append(["Replicates", "", "", *(_replicates(grid, method) for method in methods), "100"])
-    return _markdown(["Cells", "Ratio", "Noise", *map(METHODS.get, methods), "The article"], rows)
+    replicates = [_replicates(grid, method) for method in methods]
+    rows.append(["Replicates", "", "", *replicates, "", "100"])
+    header = ["Cells", "Ratio", "Noise", *map(METHODS.get, methods), "Lead", "The article"]
+    return _markdown(header, rows)
 
 
 def _prior_table(grid: pd.DataFrame) -> str:
@@ -106,7 +119,7 @@ def _figure_6_table(real: pd.DataFrame) -> str:
 def _plot(grid: pd.DataFrame, path: Path) -> None:
     from matplotlib.figure import Figure
 
-    figure = Figure(figsize=(10, 5.5), layout="constrained")
+    figure = Figure(figsize=(11, 5.5), layout="constrained")
     panels = figure.subplots(len(SIZES), len(RATIOS), sharex=True, sharey=True)
     means = _means(grid)
     colours = dict(zip(OURS | CLUSTERING, COLOURS, strict=True))
@@ -120,7 +133,7 @@ def _plot(grid: pd.DataFrame, path: Path) -> None:
                     [means[method, "true", name] for name in names],
                     "o-" if method in OURS else ".--",
                     color=colours[method],
-                    label=METHODS[method],
+                    label=f"{METHODS[method]} ({_replicates(grid, method)})",
                     markersize=4,
                     zorder=3 if method == "adjusted" else 2,
                 )
@@ -130,7 +143,8 @@ def _plot(grid: pd.DataFrame, path: Path) -> None:
             panel.spines[["top", "right"]].set_visible(False)
     for panel in panels[-1]:
         panel.set_xlabel("Noise")
-    figure.legend(*panel.get_legend_handles_labels(), loc="outside upper center", ncols=8)
+    legend = panel.get_legend_handles_labels()
+    figure.legend(*legend, title="Method (replicates)", loc="outside right upper", frameon=False)
     figure.savefig(path, dpi=110, metadata={"Software": None})
 
 

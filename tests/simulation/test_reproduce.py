@@ -24,6 +24,6 @@ def test_one_replicate_is_scored_written_up_and_resumed(tmp_path):
     assert "grid 1" in first.stderr
     assert "grid 1" not in again.stderr
     text = (tmp_path / "simulations.md").read_text("utf-8")
-    assert "| Replicates |  |  | 1 | 1 | 100 |" in text
+    assert "| Replicates |  |  | 1 | 1 |  | 100 |" in text
     assert "## Where the figures differ" in text
     assert (tmp_path / "simulations.png").read_bytes().startswith(b"\x89PNG")

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from partcnv_cli.model.adjusted.numerics import GroupedGram, solve
+from partcnv_cli.model.adjusted.panel import FAMILY_REACH
 from partcnv_cli.model.workers import Workers
 
 # Genes handled at a time, so that a block and its temporaries stay in the processor's cache.
@@ -19,9 +20,7 @@ USUAL_DISPERSION, USUAL_WEIGHT = 0.3, 10.0
 MIN_DISPERSION, MAX_DISPERSION = 0.01, 50.0
 # A count is cut this many SDs above what a gain would give: one burst must not make a carrier.
 BURST_SDS = 4.0
-# Genes this close may be a family that is regulated as one, such as S100A or the chemokines.
-FAMILY_REACH = 400_000
-# Standard errors of their residuals' covariance that are put down to chance.
+# Standard errors of close neighbours' covariance that are put down to chance.
 FAMILY_SDS = 1.5
 
 

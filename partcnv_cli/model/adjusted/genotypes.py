@@ -58,7 +58,8 @@ def genotypes_of(hypothesis: Hypothesis, changed: Mapping[str, np.ndarray]) -> G
         genes = np.unique(np.concatenate([changed[name] for name in here]))
         covered = np.column_stack([np.isin(genes, changed[name]) for name in here])
         covers, segment_of = np.unique(covered, axis=0, return_inverse=True)
-        options: list[dict[Steps, float]] = [{frozenset(): 1.0}] + [
+        options: list[dict[Steps, float]] = [{frozenset(): 1.0}]
+        options += [
             _options(steps, classes, here, hypothesis.clones[signatures.index(steps)])
             for steps in classes[1:]
         ]

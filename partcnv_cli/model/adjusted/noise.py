@@ -42,7 +42,7 @@ class NoiseModel:
         prior = self.trait_variance[:, None]
         variance = 1 / (expected.sum(axis=0) / excess + 1 / prior)
         tilt = variance * (self.bin_traits.T @ (observed - expected)) / excess
-        return CellNoise(scale, excess, tilt, variance + TRAIT_ERROR * prior)
+        return CellNoise(scale, excess, tilt, variance + TRAIT_ERROR * (tilt**2 + variance))
 
     def adjust(
         self, noise: CellNoise, gene_sets: list[np.ndarray]

@@ -18,6 +18,8 @@ PROMINENT_GENES, MAX_GENES, ENTRIES = 6_000, 15_000, 6_000_000
 # A gene must be seen in this share of the cells, and in this many.
 MIN_SEEN_SHARE, MIN_SEEN_CELLS = 0.01, 3
 BIN_GENES = 20
+# Genes this close may be a family that is regulated as one, such as S100A or the chemokines.
+FAMILY_REACH = 400_000
 
 
 @dataclass(frozen=True)
@@ -71,9 +73,10 @@ def choose_panel(
         **{name: np.concatenate([v, getattr(of_y, name)]) for name, v in vars(chosen).items()}
     )
     untouched = untouched_genes(chosen, hypothesis)
-    usable = chosen.tracks_dosage & (chosen.symbol != XIST)
-
     modelled = int(common.sum())
+    usable = chosen.tracks_dosage & (chosen.symbol != XIST)
+    usable[:modelled] &= _leads_family(genes.take(common), seen[common])
+
     binned = np.flatnonzero(usable[:modelled])
     arm = chosen.chromosome[binned].astype(object)
     for name in set(arm):
@@ -98,3 +101,18 @@ def choose_panel(
         reference_bins=np.flatnonzero(untouched[binned[firsts]]),
         listed_bins=listed[common][binned[firsts]],
     )
+
+
+def _leads_family(genes: Genes, seen: np.ndarray) -> np.ndarray:
+    """(genes,) bool. Of close neighbours whose symbols begin alike, only the most seen is true.
+
+    Such tandem copies rise and fall together from one cell type to the next, as dosage would.
+    """
+    stem = genes.symbol.astype("U3")
+    order = np.lexsort((genes.start, stem, genes.chromosome))
+    chromosome, stem = genes.chromosome[order], stem[order]
+    apart = (chromosome[1:] != chromosome[:-1]) | (stem[1:] != stem[:-1])
+    first = np.concatenate([[True], apart | (np.diff(genes.start[order]) > FAMILY_REACH)])
+    leads = np.zeros(len(genes), dtype=bool)
+    leads[order[np.lexsort((-seen[order], np.cumsum(first)))[first]]] = True
+    return leads

@@ -52,6 +52,18 @@ def changed_genes(
     return changed if changed.sum() >= MIN_GENES else everything
 
 
+def breadth(
+    survey: Survey, genes: np.ndarray, split: Split, overlaps: Sequence[Overlap], log_ratio: float
+) -> float:
+    """The share of `log_ratio` that the genes show in the carriers, one standard error upwards.
+
+    Here no gene counts for much more than another, so a few abundant ones cannot pass for dosage.
+    """
+    effect, variance = _gene_effects(survey, genes, split, genes, overlaps)
+    weight = 1 / (variance + GENE_SD**2)
+    return float(weight @ effect / weight.sum() / log_ratio + weight.sum() ** -0.5 / abs(log_ratio))
+
+
 def refined_region(genes: Genes, changed: np.ndarray, region: Region) -> Region:
     """Each end moves to midway between the outermost changed gene and its unchanged neighbour."""
     if changed.all():

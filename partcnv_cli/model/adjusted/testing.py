@@ -8,7 +8,7 @@ from partcnv_cli.hypothesis import Aberration, Hypothesis
 from partcnv_cli.model.adjusted.decoys import MIN_GAIN, decoy_evidence, threshold_of
 from partcnv_cli.model.adjusted.evidence import Evidence, log_ratio
 from partcnv_cli.model.adjusted.numerics import expit, logit
-from partcnv_cli.model.adjusted.refine import MIN_GENES, Overlap, changed_genes
+from partcnv_cli.model.adjusted.refine import MIN_GENES, Overlap, breadth, changed_genes
 from partcnv_cli.model.adjusted.split import Split, fit_splits
 from partcnv_cli.model.adjusted.survey import Survey
 from partcnv_cli.model.adjusted.terms import Cells
@@ -29,6 +29,10 @@ RELATIVE_SD = 5.0
 MAX_RELATIVES = 4
 # An uncertain change needs this much more gain.
 UNCERTAIN_COST = 2.0
+# The typical gene must be nearer to the expected change than to none.
+MIN_BREADTH = 0.5
+# The log odds that the karyotype gives its own direction of change against the opposite one.
+RIVAL_LEAD = 10.0
 
 
 @dataclass(frozen=True)
@@ -40,7 +44,9 @@ class Trial:
     log_ratio: float  # expected in carriers
     evidence: Evidence  # one set
     split: Split
+    search_cost: float = 0.0  # taken from the split's gain, for a region chosen among many
     test: DecoyTest | None = None
+    objection: str | None = None  # why a gain over the threshold is not this aberration's
 
 
 def try_aberrations(
@@ -81,7 +87,9 @@ def try_aberrations(
         threshold = threshold_of(gains) + (0 if each.certain else UNCERTAIN_COST)
         ratios = [one.observed / one.expected for one in (trial.evidence, decoys)]
         test = DecoyTest(trial.split.gain, threshold, gains, ratios[0][0], ratios[1])
-        return replace(trial, test=test)
+        doubted = trial.split.gain >= threshold and each.region.chromosome != "chrY"
+        objection = _objection(survey, trial, cells, overlaps) if doubted else None
+        return replace(trial, test=test, objection=objection)
 
     return {each.id: second(first[each.id]) for each in sought}
 
@@ -133,6 +141,7 @@ class _Search:
                 changed=changed,
                 evidence=evidence,
                 split=replace(split, gain=split.gain - cost),
+                search_cost=cost,
             )
         return trial if trial.split.gain > whole.split.gain or _same(trial, whole) else whole
 
@@ -147,6 +156,17 @@ class _Search:
             variance += step**2 * other.probability * (1 - other.probability)
         size = 1 / (1 / evidence.size + variance / factor**2)
         return replace(evidence, expected=evidence.expected * factor, size=size)
+
+
+def _objection(survey: Survey, trial: Trial, cells: Cells, overlaps: list[Overlap]) -> str | None:
+    genes = trial.genes[trial.changed & trial.own]
+    if breadth(survey, genes, trial.split, overlaps, trial.log_ratio) < MIN_BREADTH:
+        return "The cells differ in a few of the region's genes, and most genes do not follow."
+    opposite, dosage = ("gain", 1.5) if trial.log_ratio < 0 else ("loss", 0.5)
+    rival = fit_splits(trial.evidence, cells, log_ratio(dosage), Workers())[0]
+    if rival.gain > trial.split.gain + trial.search_cost + RIVAL_LEAD:
+        return f"The cells differ in this region, but a {opposite} in the other cells fits better."
+    return None
 
 
 def _same(trial: Trial, whole: Trial) -> bool:

@@ -46,6 +46,8 @@ def judge(trial: Trial, cells: Cells) -> Standing:
     decoys = len(trial.test.decoy_gains)
     needed = f"{threshold:.0f} is needed to stand out from {decoys} decoy regions"
     figures = f"evidence {gain:.0f}, where {needed}"
+    if trial.objection:
+        return untestable(aberration, trial.objection)
     if gain >= threshold:
         presence = 1 - 0.01 * float(np.exp((threshold - gain) / doubt))
         return Standing("detected", f"The cells show it: {figures}.", presence, True, 1.0, smallest)
