@@ -1,10 +1,10 @@
 """Normal expression profiles: shipped, from a user's table, or pooled from a control sample."""
 
+import gzip
 from importlib import resources
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 
 from partcnv_cli.errors import InputError
 from partcnv_cli.genome.genes import UNKNOWN, shipped_genes
@@ -16,9 +16,11 @@ MISSING = ("", "na", "nan", "n/a", "#n/a")
 
 
 def shipped_profiles() -> Profiles:
-    with resources.files("partcnv_cli.cytobands").joinpath("profiles.tsv.gz").open("rb") as file:
-        table = pd.read_csv(file, sep="\t", index_col=0, compression="gzip")
-    return Profiles(table.index.tolist(), table.to_numpy(dtype=float))
+    packed = resources.files("partcnv_cli.cytobands").joinpath("profiles.tsv.gz").read_bytes()
+    # Not with pandas, whose import would take a tenth of a whole run.
+    lines = gzip.decompress(packed).decode().replace("NA", "nan").splitlines()[1:]
+    gene_ids, rows = zip(*(line.split("\t", 1) for line in lines), strict=True)
+    return Profiles(list(gene_ids), np.loadtxt(rows))
 
 
 def read_profiles(path: Path) -> Profiles:

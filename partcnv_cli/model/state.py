@@ -7,6 +7,7 @@ from scipy import sparse
 
 from partcnv_cli.genome.region import AUTOSOMES
 from partcnv_cli.hypothesis import Hypothesis
+from partcnv_cli.model.workers import ONE_THREAD, Workers
 from partcnv_cli.sample import Genes, Sample
 
 # Cells that a model is fitted to. More would add time and next to no accuracy.
@@ -21,8 +22,8 @@ MIN_UNTOUCHED_SHARE = 0.4
 MAX_STANDARD_SCORE = 10.0
 # Mean of log(1 + count) from about one count in each cell.
 WELL_EXPRESSED = 0.7
-# Cells whose counts fit the processor's cache.
-CACHED_CELLS = 128
+# Cells, and genes, whose counts fit the processor's cache.
+CACHED_CELLS, CACHED_GENES = 128, 64
 
 
 @dataclass(frozen=True)
@@ -42,8 +43,14 @@ class StateMap:
 
     def components(self, counts: np.ndarray, depth: np.ndarray) -> np.ndarray:
         """(cells, components), each with the variance that it explains."""
-        values = _logged(counts[self.variable], depth, self.typical_depth)
-        return _standardised(values, self.centre, self.spread).T @ self.loadings
+        scores = np.zeros((self.loadings.shape[1], len(depth)), dtype=np.float32)
+        for first in range(0, len(self.variable), CACHED_GENES):
+            part = slice(first, first + CACHED_GENES)
+            values = _logged(counts[self.variable[part]], depth, self.typical_depth)
+            scores += self.loadings[part].T @ _standardised(
+                values, self.centre[part], self.spread[part]
+            )
+        return scores.T
 
 
 def subsample(cells: int) -> np.ndarray:
@@ -60,18 +67,23 @@ def cells_showing(sample: Sample, cells: np.ndarray) -> np.ndarray:
     return seen[sample.genes.column]
 
 
-def counts_by_gene(sample: Sample, columns: np.ndarray, cells: np.ndarray) -> np.ndarray:
+def counts_by_gene(
+    sample: Sample, columns: np.ndarray, cells: np.ndarray, workers: Workers = ONE_THREAD
+) -> np.ndarray:
     """Float32 (columns, cells): the transpose of `Sample.block`, with contiguous rows."""
     values = np.empty((len(columns), len(cells)), dtype=np.float32)
     # Sending the unwanted columns to a spare one is quicker than picking the wanted.
     place = np.full(sample.counts.shape[1], len(columns), dtype=np.int32)
     place[columns] = np.arange(len(columns))
-    for first in range(0, len(cells), CACHED_CELLS):
+
+    def fill(first: int) -> None:
         part = slice(first, first + CACHED_CELLS)
         block = sample.counts[sample.rows[cells[part]]]
         arrays = (block.data, place.take(block.indices), block.indptr)
         dense = sparse.csr_array(arrays, shape=(block.shape[0], len(columns) + 1)).toarray()
         values[:, part] = dense[:, :-1].T
+
+    workers.map(fill, range(0, len(cells), CACHED_CELLS))
     return values
 
 
@@ -90,7 +102,9 @@ def untouched_genes(genes: Genes, hypothesis: Hypothesis) -> np.ndarray:
     return autosomal
 
 
-def fit_state(counts: np.ndarray, usable: np.ndarray, depth_genes: np.ndarray) -> StateMap:
+def fit_state(
+    counts: np.ndarray, usable: np.ndarray, depth_genes: np.ndarray, workers: Workers = ONE_THREAD
+) -> StateMap:
     """Fit to float32 counts (genes, cells), given two masks of genes."""
     weights = depth_genes.astype(np.float32)
     totals = np.maximum(weights @ counts, 1)
@@ -98,12 +112,13 @@ def fit_state(counts: np.ndarray, usable: np.ndarray, depth_genes: np.ndarray) -
     depth = totals / np.float32(typical)
 
     candidates = np.flatnonzero(usable)
-    mean, variance = np.empty((2, len(candidates)), dtype=np.float32)
-    for first in range(0, len(candidates), 128):
-        part = slice(first, first + 128)
-        values = _logged(counts[candidates[part]], depth, typical)
-        mean[part] = values.mean(axis=1)
-        variance[part] = np.vecdot(values, values) / len(depth) - mean[part] ** 2
+
+    def moments(first: int) -> np.ndarray:
+        values = _logged(counts[candidates[first : first + CACHED_GENES]], depth, typical)
+        return np.array([values.mean(axis=1), np.vecdot(values, values) / len(depth)])
+
+    mean, square = np.hstack(workers.map(moments, range(0, len(candidates), CACHED_GENES)))
+    variance = square - mean**2
     chosen = _most_variable(mean, variance)
     centre, spread = mean[chosen, None], np.sqrt(np.maximum(variance[chosen, None], 1e-6))
     values = _standardised(_logged(counts[candidates[chosen]], depth, typical), centre, spread)
@@ -125,7 +140,9 @@ def leading_vectors(matrix: np.ndarray, count: int) -> np.ndarray:
 def _logged(counts: np.ndarray, depth: np.ndarray, typical_depth: float) -> np.ndarray:
     # Counts per typical cell suit the pseudocount; reads are brought down to that scale.
     values = counts * (np.float32(min(1, 10_000 / typical_depth)) / depth)
-    return np.log1p(values, out=values)
+    # NumPy vectorises log on far more processors than log1p.
+    values += 1
+    return np.log(values, out=values)
 
 
 def _standardised(values: np.ndarray, centre: np.ndarray, spread: np.ndarray) -> np.ndarray:

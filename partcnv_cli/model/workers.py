@@ -20,3 +20,6 @@ class Workers:
             return [work(piece) for piece in pieces]
         with ThreadPoolExecutor(self.threads) as pool:
             return list(pool.map(work, pieces))
+
+
+ONE_THREAD = Workers()

@@ -15,6 +15,9 @@ NEWTON_STEPS = 4
 MAX_MOVE = 3.0
 # Precision of the prior on each slope, for a design of unit variance: an SD of about 0.3.
 RIDGE = 10.0
+# The ridge tightens until a gene's slopes take up no more than this share of its cells' freedom.
+# With SC2P a gene may count in a handful of cells, and a free fit would follow their dosage.
+MAX_LEVERAGE = 0.1
 # A rare gene's dispersion leans on this value, typical of UMI counts, as on this much evidence.
 USUAL_DISPERSION, USUAL_WEIGHT = 0.3, 10.0
 MIN_DISPERSION, MAX_DISPERSION = 0.01, 50.0
@@ -40,15 +43,11 @@ class Counts:
 @dataclass(frozen=True)
 class Baseline:
     coefficients: np.ndarray  # (genes, terms) float32; term 0 is the intercept
+    unshrunk: np.ndarray  # the same, with the ridge's pull undone
     information: np.ndarray  # (genes, terms): what the cells say about each coefficient
     dispersion: np.ndarray  # (genes,) φ, in variance = μ + φμ²
     independence: np.ndarray  # (genes,) up to 1: what each counts for, given close neighbours
     mean_weight: np.ndarray  # (genes,) the mean of wμ over cells
-
-    @property
-    def unshrunk(self) -> np.ndarray:
-        """The coefficients with the ridge's pull undone."""
-        return self.coefficients * (1 + _ridge(self.coefficients.shape[1]) / self.information)
 
     def terms(self, counts: Counts, design: np.ndarray, genes: np.ndarray | slice) -> np.ndarray:
         """See `weighted_terms`."""
@@ -98,8 +97,12 @@ def fit_baseline(
     return Baseline(*map(np.concatenate, zip(*parts, strict=True)))
 
 
-def _ridge(terms: int) -> np.ndarray:
-    return np.array([1e-3, *[RIDGE] * (terms - 1)], dtype=np.float32)
+def _ridge(information: np.ndarray, counted: np.ndarray) -> np.ndarray:
+    """(genes, terms), for genes that count in `counted` cells each."""
+    crowding = (information.shape[1] - 1) / (MAX_LEVERAGE * counted[:, None])
+    ridge = np.maximum(information * (crowding - 1), RIDGE, dtype=np.float32)
+    ridge[:, 0] = 1e-3
+    return ridge
 
 
 def _mean(coefficients: np.ndarray, design: np.ndarray, exposure: np.ndarray) -> np.ndarray:
@@ -114,7 +117,9 @@ def _fit_block(
     counts: Counts, design: np.ndarray, starts: np.ndarray, gram: GroupedGram
 ) -> tuple[np.ndarray, ...]:
     cells, terms = design.shape
-    ridge, genes = _ridge(terms), len(counts.values)
+    genes, diagonal = len(counts.values), np.arange(terms)
+    counted = np.maximum(np.count_nonzero(counts.exposure, axis=1), 2).astype(np.float32)
+    unbias = counted / (counted - 1 - np.minimum(terms - 1, MAX_LEVERAGE * counted))
     coefficients = np.zeros((genes, terms), dtype=np.float32)
     totals = counts.values.sum(axis=1, keepdims=True) + 0.1
     rate = totals / (counts.exposure.sum(axis=1, keepdims=True) + 1e-3)
@@ -134,15 +139,18 @@ def _fit_block(
             )
         residual = np.subtract(observed, expected, out=observed)
         if step:
-            dispersion = _dispersion(residual, expected, dispersion, cells / (cells - terms))
+            dispersion = _dispersion(residual, expected, dispersion, unbias)
         hessian = gram(expected)
-        move = solve(hessian + np.diag(ridge), residual @ design - ridge * coefficients)
+        information = np.maximum(hessian[:, diagonal, diagonal], 1e-3)
+        ridge = _ridge(information, counted)
+        hessian[:, diagonal, diagonal] += ridge
+        move = solve(hessian, residual @ design - ridge * coefficients)
         reach = np.abs(move @ design[: gram.lone].T).max(axis=1, keepdims=True)
         coefficients += move * (MAX_MOVE / np.maximum(reach, MAX_MOVE))
-    information = np.maximum(np.einsum("gkk->gk", hessian), 1e-3)
     independence = _independence(residual, starts)
     return (
         coefficients,
+        coefficients * (1 + ridge / information),
         information,
         dispersion,
         independence,
@@ -161,7 +169,7 @@ def _independence(residual: np.ndarray, starts: np.ndarray) -> np.ndarray:
 
 
 def _dispersion(
-    residual: np.ndarray, expected: np.ndarray, dispersion: np.ndarray, unbias: float
+    residual: np.ndarray, expected: np.ndarray, dispersion: np.ndarray, unbias: np.ndarray
 ) -> np.ndarray:
     """One scoring step on E[(y - μ)²] = μ + φμ², from the weighted residuals and means."""
     excess = np.vecdot(residual, residual) * unbias - expected.sum(axis=1)

@@ -41,6 +41,9 @@ class CloneModel:
 
 def fit_clones(survey: Survey, hypothesis: Hypothesis, trials: Mapping[str, Trial]) -> CloneModel:
     genotypes = genotypes_of(hypothesis, {name: t.genes[t.changed] for name, t in trials.items()})
+    response = np.array([survey.response(genes) for genes in genotypes.segments])
+    ratios = genotypes.level_ratio * response[genotypes.level_segment]
+    genotypes = replace(genotypes, level_ratio=ratios)
     evidence, offset = survey.anchored(
         survey.sums(survey.view, genotypes.segments), genotypes.segments
     )

@@ -90,7 +90,7 @@ def _score_all(models: list[CloneModel], workers: Workers) -> list[Scores]:
     others = np.setdiff1d(np.arange(len(survey.lens.sample)), survey.fitted)
 
     def score(first: int) -> list[tuple[np.ndarray, np.ndarray]]:
-        view = survey.lens.view(others[first : first + SCORED_CELLS], Workers())
+        view = survey.lens.view(others[first : first + SCORED_CELLS])
         return [model.score(view) for model in models]
 
     blocks = [[model.score(survey.view) for model in models]]

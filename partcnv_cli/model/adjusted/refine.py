@@ -52,16 +52,15 @@ def changed_genes(
     return changed if changed.sum() >= MIN_GENES else everything
 
 
-def breadth(
-    survey: Survey, genes: np.ndarray, split: Split, overlaps: Sequence[Overlap], log_ratio: float
-) -> float:
-    """The share of `log_ratio` that the genes show in the carriers, one standard error upwards.
+def breadth(survey: Survey, genes: np.ndarray, split: Split, overlaps: Sequence[Overlap]) -> float:
+    """The share of the split's log ratio that the typical gene shows, one standard error upwards.
 
     Here no gene counts for much more than another, so a few abundant ones cannot pass for dosage.
     """
     effect, variance = _gene_effects(survey, genes, split, genes, overlaps)
     weight = 1 / (variance + GENE_SD**2)
-    return float(weight @ effect / weight.sum() / log_ratio + weight.sum() ** -0.5 / abs(log_ratio))
+    mean, error = weight @ effect / weight.sum(), weight.sum() ** -0.5
+    return float(mean / split.log_ratio + error / abs(split.log_ratio))
 
 
 def refined_region(genes: Genes, changed: np.ndarray, region: Region) -> Region:

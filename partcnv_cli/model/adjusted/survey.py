@@ -15,13 +15,16 @@ from partcnv_cli.model.adjusted.shift import Departures, find_departures
 from partcnv_cli.model.adjusted.terms import Cells, TermMap, fit_terms
 from partcnv_cli.model.sex import Y_PER_MILLION
 from partcnv_cli.model.state import StateMap, cells_showing, counts_by_gene, fit_state, subsample
-from partcnv_cli.model.workers import Workers
+from partcnv_cli.model.workers import ONE_THREAD, Workers
 from partcnv_cli.sample import Sample
 
 # With less than this, nothing says what a normal cell looks like.
 MIN_CELLS, MIN_REFERENCE_GENES = 20, 200
 # SDs of the log of Y's expression: between men and platforms, and along each term of the state.
 Y_LEVEL_SD, Y_STATE_SD = 0.7, 0.12
+# SC2P takes the lowest counts for background, so those that remain show about this share of a
+# change's log ratio. Measured on changes planted in Smart-seq2 cells.
+SC2P_RESPONSE = 0.7
 
 
 @dataclass(frozen=True)
@@ -55,22 +58,24 @@ class Lens:
     term_map: TermMap
     baseline: Baseline
 
-    def view(self, cells: np.ndarray, workers: Workers, values: np.ndarray | None = None) -> View:
-        """Look at some of the sample's cells; `values` are their counts, if already at hand."""
-        if values is None:
-            values = counts_by_gene(self.sample, self.panel.genes.column, cells)
+    def view(self, cells: np.ndarray) -> View:
+        """Look at some of the sample's cells."""
+        values = counts_by_gene(self.sample, self.panel.genes.column, cells)
         depth = self.state.depth(values)
         components = self.state.components(values, depth)
         terms = _cells(self.term_map, components, depth, self.aids, cells)
         counts = _exposed(self.sample, self.panel, values, depth, cells)
+        return View(counts, components, terms, depth, self.bin_sums(counts, terms.design))
 
+    def bin_sums(
+        self, counts: Counts, design: np.ndarray, workers: Workers = ONE_THREAD
+    ) -> np.ndarray:
         def add_up(bins: Sequence[np.ndarray]) -> np.ndarray:
             member = np.repeat(np.eye(len(bins), dtype=np.float32), [len(b) for b in bins], axis=1)
-            return member @ self.baseline.terms(counts, terms.design, np.concatenate(bins))
+            return member @ self.baseline.terms(counts, design, np.concatenate(bins))
 
         bins = self.panel.bins
-        sums = np.hstack(workers.map(add_up, [bins[at : at + 3] for at in range(0, len(bins), 3)]))
-        return View(counts, components, terms, depth, sums)
+        return np.hstack(workers.map(add_up, [bins[at : at + 3] for at in range(0, len(bins), 3)]))
 
     def reference_sums(self, view: View) -> tuple[np.ndarray, np.ndarray]:
         """Observed and expected, each (reference bins, cells)."""
@@ -103,6 +108,11 @@ class Survey:
     @property
     def panel(self) -> Panel:
         return self.lens.panel
+
+    def response(self, genes: np.ndarray) -> float:
+        """The share of a change's usual log ratio that these genes of one chromosome show."""
+        censored = self.lens.sample.sc2p is not None and genes[0] < self.panel.modelled
+        return SC2P_RESPONSE if censored else 1.0
 
     def evidence(self, gene_sets: Sequence[np.ndarray]) -> Evidence:
         """For sets of genes, each on one chromosome."""
@@ -170,18 +180,18 @@ def take_survey(
     panel = choose_panel(sample.genes, sample.assayed, seen, len(fitted), hypothesis)
     if len(panel.reference) < MIN_REFERENCE_GENES:
         return None
-    values = counts_by_gene(sample, panel.genes.column, fitted)
-    state = fit_state(values, panel.untouched, panel.untouched & panel.usable)
+    values = counts_by_gene(sample, panel.genes.column, fitted, workers)
+    state = fit_state(values, panel.untouched, panel.untouched & panel.usable, workers)
     depth = state.depth(values)
     components = state.components(values, depth)
     library = np.zeros(len(sample), dtype=int) if aids.library is None else aids.library
     term_map = fit_terms(components, depth, library[fitted], int(library.max()) + 1)
-    design = _cells(term_map, components, depth, aids, fitted).design
-    counts = _exposed(sample, panel, values, depth, fitted).of(slice(panel.modelled))
+    cells = _cells(term_map, components, depth, aids, fitted)
+    counts = _exposed(sample, panel, values, depth, fitted)
     modelled = panel.genes.take(np.arange(panel.modelled))
-    baseline = fit_baseline(counts, design, modelled.start, workers)
+    baseline = fit_baseline(counts.of(slice(panel.modelled)), cells.design, modelled.start, workers)
     lens = Lens(sample, aids, panel, state, term_map, baseline)
-    view = lens.view(fitted, workers, values)
+    view = View(counts, components, cells, depth, lens.bin_sums(counts, cells.design, workers))
 
     traits = gene_traits(modelled, sample.assayed)
     departures = find_departures(baseline, *gene_covariates(modelled, traits, aids.profiles), panel)

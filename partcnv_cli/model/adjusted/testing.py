@@ -14,7 +14,7 @@ from partcnv_cli.model.adjusted.survey import Survey
 from partcnv_cli.model.adjusted.terms import Cells
 from partcnv_cli.model.adjusted.unlisted import Unlisted
 from partcnv_cli.model.fit import DecoyTest
-from partcnv_cli.model.workers import Workers
+from partcnv_cli.model.workers import ONE_THREAD, Workers
 
 # An aberration is tested on the genes that no other covers, if it has this share to itself.
 MIN_OWN_SHARE = 0.25
@@ -29,7 +29,7 @@ RELATIVE_SD = 5.0
 MAX_RELATIVES = 4
 # An uncertain change needs this much more gain.
 UNCERTAIN_COST = 2.0
-# The typical gene must be nearer to the expected change than to none.
+# The typical gene must be nearer to the change in the sum than to none.
 MIN_BREADTH = 0.5
 # The log odds that the karyotype gives its own direction of change against the opposite one.
 RIVAL_LEAD = 10.0
@@ -160,10 +160,11 @@ class _Search:
 
 def _objection(survey: Survey, trial: Trial, cells: Cells, overlaps: list[Overlap]) -> str | None:
     genes = trial.genes[trial.changed & trial.own]
-    if breadth(survey, genes, trial.split, overlaps, trial.log_ratio) < MIN_BREADTH:
+    if breadth(survey, genes, trial.split, overlaps) < MIN_BREADTH:
         return "The cells differ in a few of the region's genes, and most genes do not follow."
     opposite, dosage = ("gain", 1.5) if trial.log_ratio < 0 else ("loss", 0.5)
-    rival = fit_splits(trial.evidence, cells, log_ratio(dosage), Workers())[0]
+    ratio = survey.response(genes) * log_ratio(dosage)
+    rival = fit_splits(trial.evidence, cells, ratio, ONE_THREAD)[0]
     if rival.gain > trial.split.gain + trial.search_cost + RIVAL_LEAD:
         return f"The cells differ in this region, but a {opposite} in the other cells fits better."
     return None
@@ -193,7 +194,8 @@ def _expected_ratio(
     for other in hypothesis.aberrations:
         dosage += steps.get(other.id, 0) * chosen.inside(other.region)
     usual = float(np.quantile(dosage, 0.5, method="lower"))
-    return log_ratio(usual) - log_ratio(usual - steps[aberration.id]) or log_ratio(0.5)
+    ratio = log_ratio(usual) - log_ratio(usual - steps[aberration.id]) or log_ratio(0.5)
+    return survey.response(genes) * ratio
 
 
 def _relatives(

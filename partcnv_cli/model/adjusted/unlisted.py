@@ -54,6 +54,7 @@ def find_unlisted(survey: Survey, workers: Workers) -> list[Unlisted]:
     straying = (suspicion[list(worst.values())] > STRAY * np.median(suspicion)).sum()
     suspects = np.repeat(list(worst.values())[: straying.clip(FEWEST_SUSPECTS, MOST_SUSPECTS)], 2)
     ratios = np.resize([log_ratio(0.5), log_ratio(1.5)], len(suspects))
+    ratios *= survey.response(survey.panel.reference)
     splits = fit_splits(evidence.take(suspects), cells, ratios, workers)
     found = []
     for number, pair in zip(

@@ -43,9 +43,8 @@ def judge(trial: Trial, cells: Cells) -> Standing:
     # Noisy decoys show that the model overstates its evidence in this sample, by about this factor.
     doubt = threshold / MIN_GAIN
     smallest = outlook_of(trial.evidence, cells, trial.log_ratio).smallest_clone(threshold)
-    decoys = len(trial.test.decoy_gains)
-    needed = f"{threshold:.0f} is needed to stand out from {decoys} decoy regions"
-    figures = f"evidence {gain:.0f}, where {needed}"
+    decoys = f"{len(trial.test.decoy_gains)} decoy regions"
+    figures = f"evidence {gain:.0f}, against a threshold of {threshold:.0f} set by {decoys}"
     if trial.objection:
         return untestable(aberration, trial.objection)
     if gain >= threshold:
