@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from scipy import sparse
 
+from partcnv_cli.counts.blocks import view
 from partcnv_cli.genome.region import Region
 
 if TYPE_CHECKING:
@@ -64,7 +65,13 @@ class Sample:
         dense = np.empty((len(rows), len(columns)), dtype=np.float32)
         for first in range(0, len(rows), BLOCK_CELLS):
             part = slice(first, first + BLOCK_CELLS)
-            dense[part] = self.counts[rows[part]][:, columns].toarray()
+            chosen = rows[part]
+            span = slice(int(chosen.min()), int(chosen.max()) + 1)
+            # Rows that lie close together are quicker to search in place than to copy.
+            if span.stop - span.start < 1.5 * len(chosen):
+                dense[part] = view(self.counts, span)[:, columns].toarray()[chosen - span.start]
+            else:
+                dense[part] = self.counts[chosen][:, columns].toarray()
         return dense
 
 

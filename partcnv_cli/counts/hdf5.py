@@ -17,6 +17,7 @@ from partcnv_cli.files import damaged
 
 # How Cell Ranger compresses. HDF5 undoes it under a global lock, and zlib does not.
 SHUFFLED_GZIP = [h5py.h5z.FILTER_SHUFFLE, h5py.h5z.FILTER_DEFLATE]
+ADLER_MODULUS = 65_521
 # Names have a fixed width. Cell Ranger's widest is 256 bytes, for features.
 MAX_NAME_BYTES = 2_000_000_000
 
@@ -117,14 +118,22 @@ def _unpack(content: bytes, dtype: np.dtype, length: int) -> np.ndarray:
     """One shuffled chunk of integers: all their lowest bytes, then all the next ones, and so on."""
     size = length * dtype.itemsize
     inflater = zlib.decompressobj()
-    raw = inflater.decompress(content, size + 1)
+    raw = inflater.decompress(content, 2 * length)
+    # Counts and gene numbers nearly always fit two bytes, which spares inflating the rest.
+    if len(raw) == 2 * length < size and _only_zeros_follow(raw, size - len(raw), content):
+        low, high = np.frombuffer(raw, dtype=np.uint8).reshape(2, length)
+        values = high.astype(np.uint16)
+        values <<= 8
+        values |= low
+        return values
+    raw += inflater.decompress(inflater.unconsumed_tail, size + 1 - len(raw))
     if len(raw) != size or not inflater.eof:
         raise zlib.error("a chunk has the wrong length")
     planes = np.frombuffer(raw, dtype=np.uint8).reshape(dtype.itemsize, length)
-    # Counts and gene numbers nearly always fit two bytes, which spares interleaving the rest.
-    if dtype.itemsize > 2 and planes[2:].max() == 0:
-        values = planes[1].astype(np.uint16)
-        values <<= 8
-        values |= planes[0]
-        return values
     return np.ascontiguousarray(planes.T).view(dtype).ravel()
+
+
+def _only_zeros_follow(start: bytes, zeros: int, stream: bytes) -> bool:
+    """Whether the Adler-32 that ends a zlib stream (RFC 1950) is that of `start`, then zeros."""
+    weighted, total = divmod(zlib.adler32(start), 1 << 16)
+    return (weighted + zeros * total) % ADLER_MODULUS << 16 | total == int.from_bytes(stream[-4:])

@@ -123,16 +123,21 @@ def fit_state(
     centre, spread = mean[chosen, None], np.sqrt(np.maximum(variance[chosen, None], 1e-6))
     values = _standardised(_logged(counts[candidates[chosen]], depth, typical), centre, spread)
     wanted = min(COMPONENTS, max(len(depth) // CELLS_PER_COMPONENT, 1), len(chosen))
-    loadings = leading_vectors(values, wanted)
+    loadings = leading_vectors(values, wanted, workers)
     return StateMap(weights, typical, candidates[chosen], centre, spread, loadings)
 
 
-def leading_vectors(matrix: np.ndarray, count: int) -> np.ndarray:
+def leading_vectors(matrix: np.ndarray, count: int, workers: Workers = ONE_THREAD) -> np.ndarray:
     """The first left singular vectors, (rows, count), by seeded subspace iteration."""
     width = min(count + 10, *matrix.shape)
     basis = np.random.default_rng(0).standard_normal((len(matrix), width), dtype=np.float32)
+    halves = np.array_split(matrix, 2, axis=1)
+
+    def multiply(half: np.ndarray) -> np.ndarray:
+        return half @ (half.T @ basis)
+
     for _ in range(4):
-        basis = np.linalg.qr(matrix @ (matrix.T @ basis))[0]
+        basis = np.linalg.qr(np.add(*workers.map(multiply, halves)))[0]
     small = basis.T @ matrix
     return basis @ np.linalg.eigh(small @ small.T)[1][:, ::-1][:, :count]
 

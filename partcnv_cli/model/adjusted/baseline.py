@@ -140,11 +140,18 @@ def _fit_block(
         residual = np.subtract(observed, expected, out=observed)
         if step:
             dispersion = _dispersion(residual, expected, dispersion, unbias)
-        hessian = gram(expected)
-        information = np.maximum(hessian[:, diagonal, diagonal], 1e-3)
+            hessian = gram(expected)
+            information = np.maximum(hessian[:, diagonal, diagonal], 1e-3)
+        else:
+            information = np.maximum(expected @ design**2, 1e-3)
         ridge = _ridge(information, counted)
-        hessian[:, diagonal, diagonal] += ridge
-        move = solve(hessian, residual @ design - ridge * coefficients)
+        gradient = residual @ design - ridge * coefficients
+        if step:
+            hessian[:, diagonal, diagonal] += ridge
+            move = solve(hessian, gradient)
+        else:
+            # While the means follow the depth alone, the terms are all but uncorrelated.
+            move = gradient / (information + ridge)
         reach = np.abs(move @ design[: gram.lone].T).max(axis=1, keepdims=True)
         coefficients += move * (MAX_MOVE / np.maximum(reach, MAX_MOVE))
     independence = _independence(residual, starts)

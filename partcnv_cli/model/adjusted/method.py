@@ -89,16 +89,18 @@ def _score_all(models: list[CloneModel], workers: Workers) -> list[Scores]:
     survey = models[0].survey
     others = np.setdiff1d(np.arange(len(survey.lens.sample)), survey.fitted)
 
-    def score(first: int) -> list[tuple[np.ndarray, np.ndarray]]:
-        view = survey.lens.view(others[first : first + SCORED_CELLS])
+    def score(cells: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
+        view = survey.lens.view(cells)
         return [model.score(view) for model in models]
 
     blocks = [[model.score(survey.view) for model in models]]
-    blocks += workers.map(score, range(0, len(others), SCORED_CELLS))
+    # An even number of blocks keeps two threads equally busy.
+    parts = np.array_split(others, 2 * (len(others) // (2 * SCORED_CELLS) + 1))
+    blocks += workers.map(score, [part for part in parts if len(part)])
     order = np.argsort(np.concatenate([survey.fitted, others]))
     found = []
-    for model, parts in zip(models, zip(*blocks, strict=True), strict=True):
-        classes, carried = (np.hstack(part)[:, order] for part in zip(*parts, strict=True))
+    for model, own in zip(models, zip(*blocks, strict=True), strict=True):
+        classes, carried = (np.hstack(part)[:, order] for part in zip(*own, strict=True))
         by_name = dict(zip(model.genotypes.aberrations, carried, strict=True))
         found.append(Scores(model.genotypes.class_of, classes, by_name))
     return found

@@ -14,7 +14,7 @@ from partcnv_cli.sample import Genes
 
 # Outside the aberrations, the most widely seen genes are used: further ones add time and few
 # counts. A small sample affords more, up to this many entries, and its decoys match the better.
-PROMINENT_GENES, MAX_GENES, ENTRIES = 6_000, 15_000, 6_000_000
+PROMINENT_GENES, MAX_GENES, ENTRIES = 5_000, 15_000, 6_000_000
 # A gene must be seen in this share of the cells, and in this many.
 MIN_SEEN_SHARE, MIN_SEEN_CELLS = 0.01, 3
 BIN_GENES = 20

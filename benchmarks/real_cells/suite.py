@@ -1,0 +1,68 @@
+"""The shared accuracy benchmark, with each sample's own data set left out of the profiles.
+
+The shipped profiles are pooled from the benchmark's cells, so a sample would meet itself there.
+"""
+
+import sys
+import tempfile
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import pandas as pd
+
+ROOT = Path(__file__).resolve().parents[2]
+BENCH = ROOT.parent / "shared" / "bench"
+if not BENCH.is_dir():
+    sys.exit(f"This benchmark needs {BENCH} and the data beside it.")
+sys.path.insert(0, str(BENCH))
+import accuracy  # noqa: E402
+import samples  # noqa: E402
+
+CELLS = samples.DATA / "cells"
+PARTCNV = [sys.executable, "-m", "partcnv_cli"]
+HEALTHY = ("pbmc_v2", "pbmc_v3", "sorted_blood", "marrow")
+JOBS = 2
+
+
+def write_profiles(sample: str, folder: Path) -> Path:
+    # The AML marrows come from the same study as the healthy ones.
+    own = "marrow" if sample.startswith("aml") else sample
+    table = pd.read_csv(ROOT / "cytobands" / "profiles.tsv.gz", sep="\t", index_col=0)
+    path = folder / f"{sample}.tsv"
+    table.loc[:, ~table.columns.str.startswith(f"{own}:")].to_csv(path, sep="\t", na_rep="NA")
+    return path
+
+
+def run_cases(cases: list[dict]) -> list[accuracy.Outcome]:
+    with tempfile.TemporaryDirectory() as folder, ThreadPoolExecutor(JOBS) as pool:
+        profiles = {
+            name: write_profiles(name, Path(folder)) for name in {c["sample"] for c in cases}
+        }
+
+        def run(case: dict) -> accuracy.Outcome:
+            command = [*PARTCNV, "call", "--profiles", str(profiles[case["sample"]])]
+            return accuracy.run_case(case, command, CELLS)
+
+        return list(pool.map(run, cases))
+
+
+def planted_case(sample: str, event: str, myeloid: float, lymphoid: float, seed: int) -> dict:
+    """A clone with one autosomal change, in these shares of the two lineages."""
+    from partcnv_cli.karyotype.aberrations import hypothesis_of
+    from partcnv_cli.karyotype.reading import read_karyotype
+
+    karyotype = karyotype_with([event])
+    segments = [
+        [each.region.chromosome, each.region.start, each.region.end, 0.5 + (each.change == "gain")]
+        for each in hypothesis_of(read_karyotype(karyotype)).aberrations
+    ]
+    clone = {"share": {"myeloid": myeloid, "lymphoid": lymphoid}, "segments": segments}
+    name = f"{sample}/{event}/{myeloid:.3g}/{lymphoid:.3g}"
+    return {"id": name, "sample": sample, "karyotype": karyotype, "clones": [clone], "seed": seed}
+
+
+def karyotype_with(events: list[str]) -> str:
+    """A clone for each event, in 5 metaphases, beside 15 normal ones."""
+    counts = [46 + event.startswith("+") - event.startswith("-") for event in events]
+    clones = [f"{count},XY,{event}[5]" for count, event in zip(counts, events, strict=True)]
+    return "/".join([*clones, "46,XY[15]"])
