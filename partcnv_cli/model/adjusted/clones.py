@@ -9,6 +9,7 @@ from partcnv_cli.hypothesis import Hypothesis
 from partcnv_cli.model.adjusted.evidence import Evidence, fit_drift, grow
 from partcnv_cli.model.adjusted.genotypes import Genotypes, genotypes_of
 from partcnv_cli.model.adjusted.joint import Joint, Parameters
+from partcnv_cli.model.adjusted.split import Split, distinct
 from partcnv_cli.model.adjusted.survey import Survey, View
 from partcnv_cli.model.adjusted.terms import Cells
 from partcnv_cli.model.adjusted.testing import Trial
@@ -17,13 +18,18 @@ from partcnv_cli.model.adjusted.testing import Trial
 MAX_METAPHASE_WEIGHT = 10.0
 # What a fraction that was given without a count is taken to rest on.
 USUAL_METAPHASES = 20
+MAX_READINGS = 4
+# Readings differ in what they ask of the drift, whose prior is rough, so their log posteriors are
+# divided by this before they are weighed.
+READING_DOUBT = 3.0
 
 
 @dataclass(frozen=True)
 class CloneModel:
     survey: Survey
     genotypes: Genotypes
-    parameters: Parameters
+    readings: list[Parameters]  # the distinct optima
+    weights: np.ndarray  # (readings,)
     offset: np.ndarray  # (segments, terms) that takes the shared shifts out of the baseline
     drift_covariance: np.ndarray
     fraction_variance: dict[str, float]
@@ -35,8 +41,11 @@ class CloneModel:
         evidence = self.survey.scaled(view, sums, self.genotypes.segments, self.drift_covariance)
         expected = grow(evidence.expected, self.offset, view.cells.design)
         joint = Joint(self.genotypes, replace(evidence, expected=expected), view.cells)
-        found = joint.posterior(self.parameters)
-        return found.classes, found.aberrations
+        found = [joint.posterior(reading) for reading in self.readings]
+        return (
+            np.average([each.classes for each in found], axis=0, weights=self.weights),
+            np.average([each.aberrations for each in found], axis=0, weights=self.weights),
+        )
 
 
 def fit_clones(survey: Survey, hypothesis: Hypothesis, trials: Mapping[str, Trial]) -> CloneModel:
@@ -48,20 +57,53 @@ def fit_clones(survey: Survey, hypothesis: Hypothesis, trials: Mapping[str, Tria
         survey.sums(survey.view, genotypes.segments), genotypes.segments
     )
     joint = Joint(genotypes, evidence, survey.view.cells)
-    carried = np.array([trials[name].split.probability for name in genotypes.aberrations])
-    start = _start(genotypes, evidence, survey.view.cells, carried)
-    informed = joint.fit(start, _metaphase_counts(hypothesis, genotypes))
-    flat = joint.fit(informed, np.zeros(genotypes.classes))
-    effect = (joint.posterior(informed).aberrations - joint.posterior(flat).aberrations).mean(
-        axis=1
+    splits = [trials[name].split for name in genotypes.aberrations]
+    informed = _optima(joint, splits, _metaphase_counts(hypothesis, genotypes))
+    flat = [joint.fit(reading, np.zeros(genotypes.classes)) for reading, _ in informed]
+
+    readings = [reading for reading, _ in informed]
+    (weights, fractions), (flat_weights, flat_fractions) = (
+        _weigh(joint, informed),
+        _weigh(joint, flat),
     )
-    variance, prior_effect = (
-        dict(zip(genotypes.aberrations, values.tolist(), strict=True))
-        for values in (joint.fraction_variance(informed), effect)
+    within = np.array([joint.fraction_variance(reading) for reading in readings])
+    variance = weights @ (within + (fractions - weights @ fractions) ** 2)
+    effect = weights @ fractions - flat_weights @ flat_fractions
+    by_name = (
+        dict(zip(genotypes.aberrations, v.tolist(), strict=True)) for v in (variance, effect)
     )
     return CloneModel(
-        survey, genotypes, informed, offset, evidence.drift_covariance, variance, prior_effect
+        survey, genotypes, readings, weights, offset, evidence.drift_covariance, *by_name
     )
+
+
+def _optima(
+    joint: Joint, splits: list[Split], metaphases: np.ndarray
+) -> list[tuple[Parameters, float]]:
+    """Fit from each aberration's own carriers, and again with one or another's rival reading."""
+    own = [split.probability for split in splits]
+    starts = [own] + [
+        [*own[:number], split.rival, *own[number + 1 :]]
+        for number, split in enumerate(splits)
+        if split.rival is not None
+    ]
+    optima, seen = [], list[np.ndarray]()
+    for carried in starts[:MAX_READINGS]:
+        start = _start(joint.genotypes, joint.evidence, joint.cells, np.array(carried))
+        fitted = joint.fit(start, metaphases)
+        found = joint.posterior(fitted[0]).aberrations
+        if all(distinct(found, earlier) for earlier in seen):
+            optima.append(fitted)
+            seen.append(found)
+    return optima
+
+
+def _weigh(joint: Joint, optima: list[tuple[Parameters, float]]) -> tuple[np.ndarray, np.ndarray]:
+    """Weights (readings,), and the fractions (readings, aberrations)."""
+    objectives = np.array([objective for _, objective in optima])
+    weights = np.exp((objectives - objectives.max()) / READING_DOUBT)
+    fractions = [joint.posterior(reading).aberrations.mean(axis=1) for reading, _ in optima]
+    return weights / weights.sum(), np.array(fractions)
 
 
 def metaphase_shares(hypothesis: Hypothesis) -> np.ndarray:

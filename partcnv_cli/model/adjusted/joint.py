@@ -99,16 +99,19 @@ class Joint:
             state_values=state_values,
         )
 
-    def fit(self, start: Parameters, metaphases: np.ndarray) -> Parameters:
-        """`metaphases` (classes,) are Dirichlet counts on the classes' overall shares."""
+    def fit(self, start: Parameters, metaphases: np.ndarray) -> tuple[Parameters, float]:
+        """The parameters and their log posterior.
+
+        `metaphases` (classes,) are Dirichlet counts on the classes' overall shares.
+        """
         grams = Gram(self.cells.design), Gram(self.cells.features)
 
         def step(vector: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
             following, objective = self._step(self._unpack(vector[0], start), metaphases, *grams)
             return self._pack(following)[None], np.array([objective])
 
-        best = maximise(step, self._pack(start)[None], rounds=ROUNDS, tolerance=0.005)[0]
-        return self._unpack(best[0], start)
+        best, objective = maximise(step, self._pack(start)[None], rounds=ROUNDS, tolerance=0.005)
+        return self._unpack(best[0], start), float(objective[0])
 
     def fraction_variance(self, at: Parameters) -> np.ndarray:
         """(aberrations,) the variance that the parameters' errors give each mean probability."""

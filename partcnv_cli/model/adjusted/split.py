@@ -1,6 +1,6 @@
 """Does a set of genes split the cells in two? A two-class mixture, fitted to many sets at once."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -17,6 +17,10 @@ ROUNDS = 10
 CAUTION = 0.3
 # Sets in one batch: enough to spread numpy's overhead, and few enough to share among threads.
 BATCH = 10
+# Two fits are different readings of the cells if their probabilities differ by this on average.
+DISTINCT = 0.1
+# A reading that trails the best by more log likelihood than this is dropped.
+MAX_TRAIL = 20.0
 
 
 @dataclass(frozen=True)
@@ -25,6 +29,27 @@ class Split:
     log_ratio: float  # of expression in carriers
     probability: np.ndarray  # (cells,) of being a carrier
     support: np.ndarray  # (cells,) log likelihood ratio from the cell's own counts
+    # (cells,) the carriers by another reading that fits nearly as well. A lineage with no contrast
+    # inside it can pass for all carriers or for none.
+    rival: np.ndarray | None = None
+
+
+def fit_split(evidence: Evidence, cells: Cells, log_ratio: float) -> Split:
+    """For the first set. Unlike `fit_splits`, it follows every start to its end."""
+    copies = 1 + len(SCATTERED_STARTS)
+    mixture = _Mixture(evidence.take([0] * copies), cells, np.full(copies, log_ratio))
+    splits = mixture.finish(np.einsum("ssp->sp", mixture.starts()), 2 * ROUNDS)
+    best, *others = sorted(splits, key=lambda split: -split.gain)
+    rivals = (
+        other.probability
+        for other in others
+        if other.gain > best.gain - MAX_TRAIL and distinct(other.probability, best.probability)
+    )
+    return replace(best, rival=next(rivals, None))
+
+
+def distinct(first: np.ndarray, second: np.ndarray) -> bool:
+    return bool(np.abs(first - second).mean(axis=-1).max() > DISTINCT)
 
 
 def fit_splits(
@@ -49,28 +74,34 @@ class _Mixture:
         self.likelihood = Likelihood(evidence.observed, evidence.size)
         self.design_gram, self.feature_gram = Gram(cells.design), Gram(cells.features)
         self.terms, self.identity = cells.design.shape[1], np.eye(cells.features.shape[1])
+        self.null_drift, self.null = fit_drift(evidence, cells.design, self.drift_precision)
 
     def fit(self) -> list[Split]:
-        null_drift, null = fit_drift(self.evidence, self.cells.design, self.drift_precision)
-        sets, terms = null_drift.shape
+        """Each set goes on from the start that leads after one round."""
+        trials = [maximise(self.step, start, rounds=1, tolerance=0) for start in self.starts()]
+        points, objectives = map(np.array, zip(*trials, strict=True))
+        return self.finish(points[objectives.argmax(axis=0), np.arange(len(self.null))], ROUNDS)
+
+    def starts(self) -> np.ndarray:
+        """(starts, sets, parameters)"""
+        sets, terms = self.null_drift.shape
         starts = np.zeros((1 + len(SCATTERED_STARTS), sets, terms + 1 + len(self.identity)))
         starts[:, :, terms] = self.log_ratio
         for start, size in zip(starts[1:], SCATTERED_STARTS, strict=True):
-            start[:, :terms] = null_drift
+            start[:, :terms] = self.null_drift
             start[:, 0] -= np.log1p(size * np.expm1(self.log_ratio))
             start[:, terms + 1] = logit(size) / OVERALL_SD
-        trials = [maximise(self.step, start, rounds=1, tolerance=0) for start in starts]
-        points, objectives = map(np.array, zip(*trials, strict=True))
-        best = points[objectives.argmax(axis=0), np.arange(sets)]
-        best, objective = maximise(self.step, best, rounds=ROUNDS, tolerance=0.1)
+        return starts
 
+    def finish(self, start: np.ndarray, rounds: int) -> list[Split]:
+        best, objective = maximise(self.step, start, rounds=rounds, tolerance=0.1)
         normal, carrier, share, prior = self.expect(best)
         total = prior * carrier[0] + (1 - prior) * normal[0]
         score = prior * (1 - share) * (carrier[0] - normal[0]) / total
         # Laplace's approximation charges the mixture for the slopes that it was free to choose.
         occam = np.linalg.slogdet(self.feature_gram(score**2) + self.identity)[1] / 2
-        gain, support = objective - null - occam, np.log(carrier[0] / normal[0])
-        parts = (gain.tolist(), best[:, terms].tolist(), prior * carrier[0] / total, support)
+        gain, support = objective - self.null - occam, np.log(carrier[0] / normal[0])
+        parts = (gain.tolist(), best[:, self.terms].tolist(), prior * carrier[0] / total, support)
         return [Split(*each) for each in zip(*parts, strict=True)]
 
     def expect(self, parameters: np.ndarray) -> tuple[tuple, tuple, np.ndarray, np.ndarray]:

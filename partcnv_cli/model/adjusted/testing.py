@@ -9,12 +9,12 @@ from partcnv_cli.model.adjusted.decoys import MIN_GAIN, decoy_evidence, threshol
 from partcnv_cli.model.adjusted.evidence import Evidence, log_ratio
 from partcnv_cli.model.adjusted.numerics import expit, logit
 from partcnv_cli.model.adjusted.refine import MIN_GENES, Overlap, breadth, changed_genes
-from partcnv_cli.model.adjusted.split import Split, fit_splits
+from partcnv_cli.model.adjusted.split import Split, fit_split, fit_splits
 from partcnv_cli.model.adjusted.survey import Survey
 from partcnv_cli.model.adjusted.terms import Cells
 from partcnv_cli.model.adjusted.unlisted import Unlisted
 from partcnv_cli.model.fit import DecoyTest
-from partcnv_cli.model.workers import ONE_THREAD, Workers
+from partcnv_cli.model.workers import Workers
 
 # An aberration is tested on the genes that no other covers, if it has this share to itself.
 MIN_OWN_SHARE = 0.25
@@ -111,7 +111,11 @@ class _Search:
         parts = [tested[round(a * len(tested)) : round(b * len(tested))] for a, b in PARTS]
         parts = [tested, *(part for part in parts[1:] if len(part) >= MIN_GENES)]
         evidence = self.evidence(parts)
-        splits = fit_splits(evidence, cells, self.log_ratio, self.workers)
+        splits = [fit_split(evidence, cells, self.log_ratio)]
+        if len(parts) > 1:
+            splits += fit_splits(
+                evidence.take(np.arange(1, len(parts))), cells, self.log_ratio, self.workers
+            )
         everything = np.ones(len(self.genes), dtype=bool)
         whole = Trial(
             self.aberration,
@@ -133,7 +137,7 @@ class _Search:
             if (changed == trial.changed).all() or len(used) < MIN_GENES:
                 break
             evidence = self.evidence([used])
-            split = fit_splits(evidence, cells, self.log_ratio, self.workers)[0]
+            split = fit_split(evidence, cells, self.log_ratio)
             # The region was chosen among many, and pays for each breakpoint.
             cost = np.log(len(self.genes)) * np.diff(changed).sum()
             trial = replace(
@@ -164,8 +168,10 @@ def _objection(survey: Survey, trial: Trial, cells: Cells, overlaps: list[Overla
         return "The cells differ in a few of the region's genes, and most genes do not follow."
     opposite, dosage = ("gain", 1.5) if trial.log_ratio < 0 else ("loss", 0.5)
     ratio = survey.response(genes) * log_ratio(dosage)
-    rival = fit_splits(trial.evidence, cells, ratio, ONE_THREAD)[0]
-    if rival.gain > trial.split.gain + trial.search_cost + RIVAL_LEAD:
+    if (
+        fit_split(trial.evidence, cells, ratio).gain
+        > trial.split.gain + trial.search_cost + RIVAL_LEAD
+    ):
         return f"The cells differ in this region, but a {opposite} in the other cells fits better."
     return None
 
