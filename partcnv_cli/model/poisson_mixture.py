@@ -11,6 +11,9 @@ PRIOR_WIDTH = 0.1
 # The article stops when no cell's posterior moves by this much.
 TOLERANCE = 1e-5
 MAX_ITERATIONS = 1_000
+# With a weak signal EM crawls along a line. After this many plain steps have chosen the optimum,
+# every third step leaps ahead, as in SQUAREM (Varadhan and Roland, 2008).
+PLAIN_STEPS, MAX_STRIDE = 20, 30.0
 # Keeps the logarithm finite where a class has no count of a gene, as after the loss of Y.
 MIN_MEAN = 1e-6
 # Keeps the log odds finite when one class empties.
@@ -58,7 +61,8 @@ def run_em(counts: sparse.csr_array, posterior: np.ndarray, prior: float | None)
     cells = len(posterior)
     by_gene = counts.T
     gene_totals = counts.sum(axis=0)
-    for _ in range(MAX_ITERATIONS):
+    previous = posterior
+    for iteration in range(MAX_ITERATIONS):
         carriers = float(np.clip(posterior.mean(), MIN_SHARE, 1 - MIN_SHARE))
         carried = by_gene @ posterior
         mixture = Mixture(
@@ -66,10 +70,18 @@ def run_em(counts: sparse.csr_array, posterior: np.ndarray, prior: float | None)
             other_means=np.maximum((gene_totals - carried) / (cells * (1 - carriers)), MIN_MEAN),
             share=carriers if prior is None else share_under_prior(carriers, prior),
         )
-        previous, posterior = posterior, mixture.posterior(counts)
+        earlier, previous, posterior = previous, posterior, mixture.posterior(counts)
         if np.abs(posterior - previous).max() < TOLERANCE:
             break
+        if iteration >= PLAIN_STEPS and iteration % 3 == 0:
+            posterior = _leap(earlier, previous, posterior)
     return mixture
+
+
+def _leap(first: np.ndarray, second: np.ndarray, third: np.ndarray) -> np.ndarray:
+    move, bend = second - first, third - 2 * second + first
+    stride = np.clip(np.sqrt(move @ move / (bend @ bend + 1e-30)), 1, MAX_STRIDE)
+    return np.clip(first + 2 * stride * move + stride**2 * bend, 0, 1)
 
 
 def share_under_prior(carriers: float, prior: float) -> float:
