@@ -58,6 +58,9 @@ def fit_adjusted(
                 low, high = 0.0, max(high, standing.largest)
         elif standing.verdict == "not_detected":
             flat = fraction
+        else:
+            # Its cells' probabilities repeat the karyotype, and are no estimate.
+            fraction = np.nan
         trial = trials.get(each.id)
         genes, changed = _used_genes(sample, survey, each, trial, standing)
         return AberrationFit(
@@ -66,7 +69,7 @@ def fit_adjusted(
             changed=changed,
             refined_region=refined_region(sample.genes.take(genes), changed, each.region),
             fraction=fraction,
-            fraction_interval=(min(low, fraction), max(high, fraction)),
+            fraction_interval=(float(np.fmin(low, fraction)), float(np.fmax(high, fraction))),
             fraction_without_prior=flat,
             verdict=standing.verdict,
             reason=standing.reason,
