@@ -2,11 +2,13 @@
 
 import atexit
 import csv
+import json
 import shutil
 import tempfile
 from functools import cache
 from pathlib import Path
 
+import pandas as pd
 from support import ROOT, partcnv
 
 MATRIX = "filtered_feature_bc_matrix.h5"
@@ -24,10 +26,10 @@ def _scratch():
 
 
 @cache
-def simulated(karyotype, cells=300):
+def simulated(karyotype, cells=300, *options):
     """The folder that `simulate` wrote, with the cells' types in types.tsv."""
     folder = Path(tempfile.mkdtemp(dir=_scratch()))
-    partcnv("simulate", "--karyotype", karyotype, "--cells", cells, "--out", folder)
+    partcnv("simulate", "--karyotype", karyotype, "--cells", cells, *options, "--out", folder)
     rows = (f"{row['barcode']}\t{row['cell_type']}\n" for row in read_tsv(folder / "truth.tsv"))
     (folder / "types.tsv").write_text("barcode\tcell_type\n" + "".join(rows))
     return folder
@@ -67,3 +69,25 @@ CASES = {
         "43~45,X,-Y,add(3)(p21),del(5)(q13q33),-7,+8,i(17)(q10),+mar[cp14]/46,XY[6]",
     ),
 }
+
+
+class Run:
+    """A call, with each cell's truth beside it."""
+
+    def __init__(self, sample, out, *arguments):
+        self.stderr = partcnv("call", sample, *arguments, "--out", out).stderr
+        self.summary = json.loads((out / "summary.json").read_text())
+        self.found = {each["id"]: each for each in self.summary["aberrations"]}
+        self.verdicts = {name: each["verdict"] for name, each in self.found.items()}
+        self.warnings = " ".join(self.summary["warnings"])
+        self.cells = pd.read_csv(out / "cells.tsv", sep="\t", index_col="barcode")
+        self.truth = pd.read_csv(sample / "truth.tsv", sep="\t", index_col="barcode")
+        self.carrier = self.truth["clone"].str.startswith("clone")
+
+    @property
+    def accuracy(self):
+        return (self.cells["clone"] == self.truth["clone"]).mean()
+
+    def covers(self, name):
+        low, high = self.found[name]["fraction_interval"]
+        return low <= self.truth[name].mean() <= high

@@ -52,18 +52,20 @@ def gene_covariates(
 ) -> tuple[np.ndarray, np.ndarray]:
     """What predicts a gene's counts in normal cells, (genes, covariates), and which are profiled.
 
-    The traits come first. They carry much of the difference between platforms.
+    The traits come first. They carry much of the difference between platforms. The last of the
+    `profiles`, such as the user's control, sets the level, and the others say how lineages differ.
     """
-    logged = np.hstack([np.empty((len(genes), 0)), *(each.logged(genes) for each in profiles)])
-    seen = ~np.isnan(logged)
+    contrasts = []
+    for logged in [each.logged(genes) for each in profiles] or [np.empty((len(genes), 0))]:
+        seen = ~np.isnan(logged)
+        level = np.nansum(logged, axis=1) / np.maximum(seen.sum(axis=1), 1)
+        contrasts.append(np.where(seen, logged - level[:, None], 0))
     profiled = seen.any(axis=1)
-    level = np.nansum(logged, axis=1) / np.maximum(seen.sum(axis=1), 1)
     level[~profiled] = np.log(PSEUDOCOUNT)
-    contrasts = np.where(seen, logged - level[:, None], 0)
     level -= level.mean()
     length = traits[:, 0]
     shapes = [traits, length**2, length * level, level, level**2, level**3]
-    return np.column_stack([*shapes, contrasts]), profiled
+    return np.column_stack([*shapes, *contrasts]), profiled
 
 
 def _log_length(genes: Genes) -> np.ndarray:

@@ -1,0 +1,34 @@
+# Each target first makes .venv and installs what it needs. They need Python 3.11 or later.
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+KARYOTYPE := 46,XY,del(5)(q13q33)[6]/45,idem,-7[8]/46,XY[6]
+JOBS ?= 2
+REPLICATES ?= 100
+
+.PHONY: demo test lint reproduce clean
+
+demo: $(VENV)/.with-report
+	$(BIN)/partcnv simulate --karyotype '$(KARYOTYPE)' --out demo/sample --force
+	$(BIN)/partcnv call demo/sample --karyotype '$(KARYOTYPE)' --report --out demo/calls --force
+
+test: $(VENV)/.with-test
+	$(BIN)/pytest --numprocesses $(JOBS) --dist loadfile --quiet -rs
+
+lint: $(VENV)/.with-lint
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+reproduce: $(VENV)/.with-benchmark
+	$(BIN)/python benchmarks/reproduce/run.py --jobs $(JOBS) --replicates $(REPLICATES)
+
+clean:
+	rm -rf .venv build demo dist
+
+$(BIN)/python:
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/.with-%: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --editable '.[$*]'
+	touch $@
