@@ -1,6 +1,6 @@
 """Expected counts: for each gene, a ridge negative-binomial regression on the cell state."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -55,6 +55,32 @@ class Baseline:
         mean = _mean(self.coefficients[genes], design, block.exposure)
         return weighted_terms(block.values, mean, self.dispersion[genes], self.independence[genes])
 
+    def given_dosage(
+        self,
+        counts: Counts,
+        design: np.ndarray,
+        genes: np.ndarray,
+        factor: np.ndarray,
+        starts: np.ndarray,
+    ) -> "Baseline":
+        """Measure some genes' noise again, with each cell's mean multiplied by `factor`.
+
+        A clone first passes for overdispersion, which costs the most telling genes their weight.
+        """
+        block, dispersion = counts.of(genes), self.dispersion[genes]
+        mean = _mean(self.coefficients[genes], design, block.exposure)
+        mean *= factor * (mean.sum(axis=1) / (mean @ factor + 1e-9))[:, None]
+        unbias = _unbias(_counted(block), design.shape[1])
+        for _ in range(2):
+            observed, expected, _ = weighted_terms(
+                block.values, mean, dispersion, np.ones(len(genes))
+            )
+            dispersion = _dispersion(observed - expected, expected, dispersion, unbias)
+        dispersions, independence = self.dispersion.copy(), self.independence.copy()
+        dispersions[genes] = dispersion
+        independence[genes] = _independence(observed - expected, starts)
+        return replace(self, dispersion=dispersions, independence=independence)
+
 
 def weighted_terms(
     counts: np.ndarray, mean: np.ndarray, dispersion: np.ndarray, share: np.ndarray
@@ -97,6 +123,16 @@ def fit_baseline(
     return Baseline(*map(np.concatenate, zip(*parts, strict=True)))
 
 
+def _counted(counts: Counts) -> np.ndarray:
+    """(genes,) or (1,): the cells that say something of each gene."""
+    return np.maximum(np.count_nonzero(counts.exposure, axis=1), 2).astype(np.float32)
+
+
+def _unbias(counted: np.ndarray, terms: int) -> np.ndarray:
+    """The variance of the errors over that of the residuals."""
+    return counted / (counted - 1 - np.minimum(terms - 1, MAX_LEVERAGE * counted))
+
+
 def _ridge(information: np.ndarray, counted: np.ndarray) -> np.ndarray:
     """(genes, terms), for genes that count in `counted` cells each."""
     crowding = (information.shape[1] - 1) / (MAX_LEVERAGE * counted[:, None])
@@ -118,8 +154,7 @@ def _fit_block(
 ) -> tuple[np.ndarray, ...]:
     cells, terms = design.shape
     genes, diagonal = len(counts.values), np.arange(terms)
-    counted = np.maximum(np.count_nonzero(counts.exposure, axis=1), 2).astype(np.float32)
-    unbias = counted / (counted - 1 - np.minimum(terms - 1, MAX_LEVERAGE * counted))
+    counted = _counted(counts)
     coefficients = np.zeros((genes, terms), dtype=np.float32)
     totals = counts.values.sum(axis=1, keepdims=True) + 0.1
     rate = totals / (counts.exposure.sum(axis=1, keepdims=True) + 1e-3)
@@ -139,7 +174,7 @@ def _fit_block(
             )
         residual = np.subtract(observed, expected, out=observed)
         if step:
-            dispersion = _dispersion(residual, expected, dispersion, unbias)
+            dispersion = _dispersion(residual, expected, dispersion, _unbias(counted, terms))
             hessian = gram(expected)
             information = np.maximum(hessian[:, diagonal, diagonal], 1e-3)
         else:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from partcnv_cli.hypothesis import Hypothesis
+from partcnv_cli.model.adjusted.decoys import MIN_GAIN
 from partcnv_cli.model.adjusted.evidence import Evidence, fit_drift, grow
 from partcnv_cli.model.adjusted.genotypes import Genotypes, genotypes_of
 from partcnv_cli.model.adjusted.joint import Joint, Parameters
@@ -49,6 +50,9 @@ class CloneModel:
 
 
 def fit_clones(survey: Survey, hypothesis: Hypothesis, trials: Mapping[str, Trial]) -> CloneModel:
+    for trial in trials.values():
+        if trial.split.gain >= MIN_GAIN and (genes := trial.genes[trial.changed & trial.own]).size:
+            survey = survey.given_carriers(genes, trial.split.probability, trial.split.log_ratio)
     genotypes = genotypes_of(hypothesis, {name: t.genes[t.changed] for name, t in trials.items()})
     response = np.array([survey.response(genes) for genes in genotypes.segments])
     ratios = genotypes.level_ratio * response[genotypes.level_segment]

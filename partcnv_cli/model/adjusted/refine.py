@@ -19,6 +19,8 @@ GENE_SD = 0.12
 GENE_DF = 4.0
 # The chance that the change reaches the first gene of the reported region.
 STARTS_CHANGED = 0.8
+# The changed genes may show these shares of the expected log ratio, at these costs in log odds.
+WEAKER = {1.0: 0.0, 0.75: 1.0, 0.5: 3.0}
 
 
 @dataclass(frozen=True)
@@ -43,12 +45,21 @@ def changed_genes(
     if len(genes) < 2 * MIN_GENES:
         return everything
     effect, variance = _gene_effects(survey, genes, split, used, overlaps)
-    distance = (effect[:, None] - [0, log_ratio]) ** 2 / (variance[:, None] + GENE_SD**2)
-    emissions = -(GENE_DF + 1) / 2 * np.log1p(distance / GENE_DF)
     # About one breakpoint is expected along the region, and noise must pay for each.
     switch = 1 / len(genes)
     transitions = np.array([[1 - switch, switch], [switch, 1 - switch]])
-    changed = viterbi(emissions, transitions, np.array([1 - STARTS_CHANGED, STARTS_CHANGED])) == 1
+    first = np.array([1 - STARTS_CHANGED, STARTS_CHANGED])
+
+    def best_path(share: float) -> tuple[float, np.ndarray]:
+        distance = (effect[:, None] - [0, share * log_ratio]) ** 2 / (
+            variance[:, None] + GENE_SD**2
+        )
+        emissions = -(GENE_DF + 1) / 2 * np.log1p(distance / GENE_DF)
+        path = viterbi(emissions, transitions, first)
+        moves = np.log(first[path[0]]) + np.log(transitions[path[:-1], path[1:]]).sum()
+        return np.choose(path, emissions.T).sum() + moves - WEAKER[share], path
+
+    changed = max(map(best_path, WEAKER), key=lambda scored: scored[0])[1] == 1
     return changed if changed.sum() >= MIN_GENES else everything
 
 

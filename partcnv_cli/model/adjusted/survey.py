@@ -114,6 +114,25 @@ class Survey:
         censored = self.lens.sample.sc2p is not None and genes[0] < self.panel.modelled
         return SC2P_RESPONSE if censored else 1.0
 
+    def given_carriers(
+        self, genes: np.ndarray, probability: np.ndarray, log_ratio: float
+    ) -> "Survey":
+        """With the noise of some genes of one chromosome measured apart from their dosage."""
+        if genes[0] >= self.panel.modelled:
+            return self
+        design, weight = self.view.cells.design, self.view.depth / self.view.depth.sum()
+        dosage = np.log1p(probability * np.expm1(log_ratio))
+        # The baseline already follows the part that the state predicts.
+        factor = np.exp(dosage - design @ ((weight * dosage) @ design))
+        baseline = self.lens.baseline.given_dosage(
+            self.view.counts,
+            design,
+            genes,
+            factor.astype(np.float32),
+            self.panel.genes.start[genes],
+        )
+        return replace(self, lens=replace(self.lens, baseline=baseline))
+
     def evidence(self, gene_sets: Sequence[np.ndarray]) -> Evidence:
         """For sets of genes, each on one chromosome."""
         return self.anchored(self.sums(self.view, gene_sets), gene_sets)[0]

@@ -43,7 +43,7 @@ def _genes(table: pd.DataFrame) -> Listing:
         f"Of the others, {_how_many(changed['gene'])} differed {RATE}."
     )
     if table.empty:
-        intro = "Nothing was compared. That needs enough cells of one type, called both in and outside a clone."
+        intro = "Nothing was compared. That needs enough cells of a type, in and outside a clone."
     return Listing(
         "differential",
         "Genes that differ in the clone",
