@@ -17,7 +17,7 @@ from partcnv_cli.sample import Sample
 
 SCORED_CELLS = 1_000
 # Added to a fraction's SD, as a share of sqrt(f(1 - f)), for what the model leaves out.
-MISFIT_SD = 0.015
+MISFIT_SD = 0.035
 
 
 def fit_adjusted(
