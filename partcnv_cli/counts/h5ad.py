@@ -134,7 +134,7 @@ def _read_table(path: Path, element: h5py.Group | h5py.Dataset) -> "pd.DataFrame
         from anndata.io import read_elem
     except ImportError:
         raise InputError(
-            f"reading {path} needs anndata. Install it with: pip install 'partcnv[h5ad]'"
+            f"reading {path} needs anndata. Install the `h5ad` extra, or run `pip install anndata`."
         ) from None
 
     def check_length(_: str, part: h5py.Group | h5py.Dataset) -> None:

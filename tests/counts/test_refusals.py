@@ -219,7 +219,7 @@ def test_h5ad_asks_for_a_layer(refused, tmp_path):
 def test_h5ad_without_its_extra(refused, tmp_path, monkeypatch):
     as_anndata(sample()).write_h5ad(tmp_path / "a.h5ad")
     monkeypatch.setitem(sys.modules, "anndata.io", None)
-    assert "partcnv[h5ad]" in refused(tmp_path / "a.h5ad")
+    assert "pip install anndata" in refused(tmp_path / "a.h5ad")
 
 
 @pytest.mark.parametrize(

@@ -35,7 +35,7 @@ class Unlisted:
     def warning(self) -> str:
         reading = f" (a {self.change} in about {self.fraction:.0%} of the cells)"
         return (
-            f"{self.place} is outside the listed changes, but looks aneuploid"
+            f"Outside the listed changes, {self.place} looks aneuploid"
             f"{reading if self.change else ''}. Cells called normal may carry that change."
         )
 
