@@ -12,10 +12,12 @@ from designs import DataSet, hypothesis
 from scipy import sparse
 from scipy.special import logit
 
-from partcnv_cli.model.adjusted import fit_adjusted
+from partcnv_cli.model.adjusted.examination import Examination, examine
+from partcnv_cli.model.adjusted.method import call_cells
 from partcnv_cli.model.adjusted.profiles import Profiles
 from partcnv_cli.model.adjusted.survey import Aids
 from partcnv_cli.model.published import fit_published, region_counts
+from partcnv_cli.model.workers import ONE_THREAD
 
 # Key -> its heading in the tables.
 OURS = {"adjusted": "adjusted", "partcnvh": "partCNVH", "partcnv": "partCNV"}
@@ -49,7 +51,7 @@ class Caller:
     def ours(self, method: str, prior: float) -> np.ndarray:
         sought = hypothesis(self.data.setting, self.data.genome.region, prior)
         if method == "adjusted":
-            fit = fit_adjusted(self.data.whole, sought, Aids(profiles=[other_profiles()]))
+            fit = call_cells(self.data.whole, sought, Aids(), self._examined, ONE_THREAD)
         else:
             fit = fit_published(self.data.regional, sought, refine=method == "partcnvh")
         return fit.aberrations[0].probability >= 0.5
@@ -94,6 +96,12 @@ class Caller:
         return _higher_side(
             np.asarray(clusters), totals if self.data.setting.ratio > 1 else -totals
         )
+
+    @cached_property
+    def _examined(self) -> Examination:
+        """Serves both priors, since the prior plays no part in whether a change is detected."""
+        sought = hypothesis(self.data.setting, self.data.genome.region, self.data.setting.prior)
+        return examine(self.data.whole, sought, Aids([other_profiles()]), {}, ONE_THREAD)
 
     @cached_property
     def _counts(self) -> np.ndarray:

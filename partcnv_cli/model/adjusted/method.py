@@ -6,7 +6,7 @@ from partcnv_cli.hypothesis import Aberration, Hypothesis
 from partcnv_cli.model.adjusted.clones import CloneModel, fit_clones
 from partcnv_cli.model.adjusted.doubt import Scores, blend
 from partcnv_cli.model.adjusted.evidence import grow
-from partcnv_cli.model.adjusted.examination import Withheld, examine
+from partcnv_cli.model.adjusted.examination import Examination, Withheld, examine
 from partcnv_cli.model.adjusted.refine import refined_region
 from partcnv_cli.model.adjusted.survey import Aids, Survey
 from partcnv_cli.model.adjusted.testing import Trial
@@ -29,6 +29,12 @@ def fit_adjusted(
 ) -> Fit:
     aids, workers = aids or Aids(), Workers(threads)
     examined = examine(sample, hypothesis, aids, withheld or {}, workers)
+    return call_cells(sample, hypothesis, aids, examined, workers)
+
+
+def call_cells(
+    sample: Sample, hypothesis: Hypothesis, aids: Aids, examined: Examination, workers: Workers
+) -> Fit:
     survey, trials, standings = examined.survey, examined.trials, examined.standings
 
     detected = tuple(name for name in trials if standings[name].verdict == "detected")
