@@ -8,14 +8,16 @@ import numpy as np
 from partcnv_cli.counts.labels import is_barcode_list, read_barcodes, read_labels
 from partcnv_cli.counts.prepare import Prepared, QcLimits, prepare
 from partcnv_cli.counts.profiles import read_profiles, shipped_profiles
-from partcnv_cli.counts.read import read_counts
+from partcnv_cli.counts.read import checksum, read_counts
 from partcnv_cli.errors import InputError
 from partcnv_cli.hypothesis import Hypothesis
 from partcnv_cli.karyotype.aberrations import hypothesis_of
 from partcnv_cli.karyotype.reading import read_karyotype
 from partcnv_cli.karyotype.regions import hypothesis_of_regions
 from partcnv_cli.model.adjusted.control import pool_control
-from partcnv_cli.model.adjusted.survey import Aids
+from partcnv_cli.model.adjusted.lens import Aids
+from partcnv_cli.model.adjusted.profiles import Profiles
+from partcnv_cli.model.adjusted.survey import MIN_CELLS
 from partcnv_cli.model.doublets import without_doublets
 from partcnv_cli.options import CallOptions, Method, Normalization
 from partcnv_cli.sample import Sample
@@ -47,9 +49,7 @@ def load(options: CallOptions, threads: int) -> Loaded:
     if options.normal and not listed:
         # First, so that the two matrices are never in memory together.
         try:
-            control = read_counts(options.normal, threads=threads)
-            profiles.append(pool_control(prepare(control, limits=limits, gtf=options.genes).sample))
-            del control
+            profiles.append(_control(options.normal, options, limits, threads))
         except InputError as error:
             raise InputError(f"--normal: {error}") from error
 
@@ -64,10 +64,28 @@ def load(options: CallOptions, threads: int) -> Loaded:
     normal = read_barcodes(listed, barcodes)[rows].astype(float) if listed else None
     if normal is not None and normal.all():
         raise InputError(f"{listed} lists every cell as normal. List only those known to be.")
+    if normal is not None and not normal.any():
+        unused = "None of the cells of --normal passed QC, so the list was not used."
+        prepared = replace(prepared, warnings=(*prepared.warnings, unused))
     library = _libraries(options.batch, barcodes, rows) if options.batch else None
     types = read_labels(options.cell_types, barcodes, "cell type") if options.cell_types else None
     aids = Aids(profiles, normal, library)
     return Loaded(barcodes, prepared, aids, None if types is None else types[rows])
+
+
+def _control(path: Path, options: CallOptions, limits: QcLimits, threads: int) -> Profiles:
+    if checksum(path) == checksum(options.counts):
+        raise InputError(
+            f"{path} is the sample itself, and would hide its clone. "
+            "Give another person's cells, or a list of this sample's normal barcodes."
+        )
+    control = prepare(read_counts(path, threads=threads), limits=limits, gtf=options.genes).sample
+    if len(control) < MIN_CELLS:
+        raise InputError(
+            f"a control needs {MIN_CELLS} cells, and {len(control)} of {path} passed QC. "
+            "Give a larger one, or none."
+        )
+    return pool_control(control)
 
 
 def _normalized(sample: Sample, options: CallOptions) -> Sample:

@@ -13,9 +13,9 @@ from scipy import sparse
 from scipy.special import logit
 
 from partcnv_cli.model.adjusted.examination import Examination, examine
+from partcnv_cli.model.adjusted.lens import Aids
 from partcnv_cli.model.adjusted.method import call_cells
 from partcnv_cli.model.adjusted.profiles import Profiles
-from partcnv_cli.model.adjusted.survey import Aids
 from partcnv_cli.model.published import fit_published, region_counts
 from partcnv_cli.model.workers import ONE_THREAD
 

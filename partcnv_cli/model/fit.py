@@ -14,9 +14,9 @@ Verdict = Literal["detected", "not_detected", "inconclusive", "untested"]
 class DecoyTest:
     """How an aberration's region stands against the sample's regions with no listed change."""
 
-    gain: float  # log Bayes factor for a clone, against none
-    threshold: float  # the gain that `detected` needs in this sample
-    decoy_gains: np.ndarray  # (decoys,)
+    strength: float  # log Bayes factor for a clone, against none
+    threshold: float  # the strength that `detected` needs in this sample
+    decoy_strengths: np.ndarray  # (decoys,)
     ratios: np.ndarray  # (tested cells,) observed over expected counts in the region
     decoy_ratios: np.ndarray  # (decoys, tested cells)
 

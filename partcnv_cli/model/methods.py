@@ -7,7 +7,7 @@ import numpy as np
 from partcnv_cli.hypothesis import Hypothesis
 from partcnv_cli.model.adjusted import fit_adjusted
 from partcnv_cli.model.adjusted.forecast import Forecast, forecast
-from partcnv_cli.model.adjusted.survey import Aids
+from partcnv_cli.model.adjusted.lens import Aids
 from partcnv_cli.model.fit import Fit
 from partcnv_cli.model.sex import SexCheck, check_sex
 from partcnv_cli.options import Method
@@ -23,7 +23,9 @@ def fit_sample(
     if not hypothesis.aberrations:
         fit = Fit((), np.ones((len(sample), 1)), (NOTHING,))
     elif method == Method.ADJUSTED:
-        fit = fit_adjusted(sample, hypothesis, _without_donor(aids, sex), sex.withheld, threads)
+        fit = fit_adjusted(
+            sample, hypothesis, _with_donor_as_normal(aids, sex), sex.withheld, threads
+        )
     else:
         fit = _fit_published(sample, hypothesis, sex, refine=method == Method.PARTCNVH)
     donor = None if sex.donor is None else sex.donor * np.nan_to_num(fit.clones[:, 0], nan=1)
@@ -37,11 +39,11 @@ def forecast_sample(
     sex = check_sex(sample, hypothesis)
     if not hypothesis.aberrations:
         return [], (*sex.warnings, NOTHING)
-    aids = _without_donor(aids, sex)
+    aids = _with_donor_as_normal(aids, sex)
     return forecast(sample, hypothesis, aids, sex.withheld, threads), sex.warnings
 
 
-def _without_donor(aids: Aids, sex: SexCheck) -> Aids:
+def _with_donor_as_normal(aids: Aids, sex: SexCheck) -> Aids:
     """A donor's cells are outside every clone."""
     if sex.donor is None:
         return aids

@@ -80,7 +80,7 @@ def check_sex(sample: Sample, hypothesis: Hypothesis) -> SexCheck:
         sex == "female" and male
     ):
         seen = "both sexes" if male and female else f"a {'man' if male else 'woman'}"
-        mismatch = f"The karyotype is {sex}, but the cells look like those of {seen}"
+        mismatch = f"The patient is taken to be {sex}, but the cells look like those of {seen}"
         advice = "Check for a swapped sample, pooled donors or a transplant (written with //)."
         withheld = {
             each.id: (f"{mismatch}, so X and Y are not tested.", male and female)

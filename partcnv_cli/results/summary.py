@@ -99,9 +99,9 @@ def write_json(content: dict[str, Any], path: Path) -> None:
 
 def _aberration(sought: Aberration, found: AberrationFit, counts: float) -> dict[str, Any]:
     test = found.test and {
-        "gain": number(found.test.gain, 1),
+        "evidence": number(found.test.strength, 1),
         "threshold": number(found.test.threshold, 1),
-        "decoy_gains": [number(gain, 1) for gain in found.test.decoy_gains],
+        "decoy_evidence": [number(each, 1) for each in found.test.decoy_strengths],
     }
     return {
         "id": sought.id,

@@ -159,3 +159,8 @@ def test_a_clone_without_a_count_has_a_flat_prior(call):
     found = call(LOSS_7, "45,XX,-7/46,XX").found["loss_7"]
     assert found["metaphase_fraction"] is None
     assert found["fraction"] == pytest.approx(found["fraction_without_prior"], abs=0.001)
+
+
+def test_a_weak_change_in_every_cell_is_not_ruled_out(call):
+    run = call("47,XY,+21[20]", design=("--seed", 10, "--ratio", 0.65, "--depth", 8_000))
+    assert run.verdicts["gain_21"] != "not_detected"

@@ -133,3 +133,9 @@ def test_a_real_aml_marrow_has_its_loss_in_blasts_and_not_in_t_cells(tmp_path):
     shares = (cells["p_aberrant"] >= 0.5).groupby(groups).mean()
     assert shares["t_cell"] < 0.1 < 0.9 < shares["malignant"]
     assert json.loads((tmp_path / "summary.json").read_text())["input"]["kind"] == "umis"
+
+
+@pytest.mark.parametrize(("cells", "cause"), [(300, "the sample itself"), (10, "needs 20 cells")])
+def test_a_useless_control_is_refused(tmp_path, cells, cause):
+    options = ("--normal", simulated(LOSS_7, cells), "--out", tmp_path / "out")
+    assert cause in partcnv("call", simulated(LOSS_7, 300), *GIVEN, *options, status=1).stderr

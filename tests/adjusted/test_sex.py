@@ -42,3 +42,16 @@ def test_a_female_donors_cells_are_labelled_and_never_a_loss_of_y(tmp_path):
 def test_an_unseen_loss_of_x_is_not_ruled_out(tmp_path):
     run = Run(simulated("46,XX[20]", 600), tmp_path, "--karyotype", "45,X,-X[10]/46,XX[10]")
     assert run.verdicts == {"loss_X": "inconclusive"}
+
+
+def test_a_loss_of_y_is_not_taken_for_a_gain(tmp_path):
+    run = Run(simulated(LOSS_Y, 400), tmp_path, "--karyotype", "47,XYY[8]/46,XY[12]")
+    assert run.verdicts == {"gain_Y": "inconclusive"}
+    assert "aberrant" not in set(run.cells["call"])
+
+
+def test_a_donors_cells_count_towards_the_smallest_clone(tmp_path):
+    given = ("--karyotype", "45,XY,-7[1]/46,XY[2]//46,XX[17]")
+    run = Run(simulated("46,XY[3]//46,XX[17]", 600), tmp_path, *given)
+    assert run.verdicts == {"loss_7": "not_detected"}
+    assert run.found["loss_7"]["smallest_detectable_fraction"] < 0.05

@@ -6,14 +6,16 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from partcnv_cli.hypothesis import Hypothesis
-from partcnv_cli.model.adjusted.decoys import MIN_GAIN
+from partcnv_cli.model.adjusted.decoys import MIN_STRENGTH
 from partcnv_cli.model.adjusted.evidence import Evidence, fit_drift, grow
 from partcnv_cli.model.adjusted.genotypes import Genotypes, genotypes_of
 from partcnv_cli.model.adjusted.joint import Joint, Parameters
+from partcnv_cli.model.adjusted.lens import View
+from partcnv_cli.model.adjusted.numerics import expit
 from partcnv_cli.model.adjusted.split import Split, distinct
-from partcnv_cli.model.adjusted.survey import Survey, View
+from partcnv_cli.model.adjusted.survey import Survey
 from partcnv_cli.model.adjusted.terms import Cells
-from partcnv_cli.model.adjusted.testing import Trial
+from partcnv_cli.model.adjusted.trials import Trial
 
 # Metaphases count dividing cells, so however many there are, they weigh less than this many cells.
 MAX_METAPHASE_WEIGHT = 10.0
@@ -51,7 +53,10 @@ class CloneModel:
 
 def fit_clones(survey: Survey, hypothesis: Hypothesis, trials: Mapping[str, Trial]) -> CloneModel:
     for trial in trials.values():
-        if trial.split.gain >= MIN_GAIN and (genes := trial.genes[trial.changed & trial.own]).size:
+        if (
+            trial.split.strength >= MIN_STRENGTH
+            and (genes := trial.genes[trial.changed & trial.own]).size
+        ):
             survey = survey.given_carriers(genes, trial.split.probability, trial.split.log_ratio)
     genotypes = genotypes_of(hypothesis, {name: t.genes[t.changed] for name, t in trials.items()})
     response = np.array([survey.response(genes) for genes in genotypes.segments])
@@ -152,7 +157,7 @@ def _start(
     for row, own in zip(slopes, member[1:], strict=True):
         pair = (own + member[0]) * cells.eligible
         for _ in range(8):
-            share = 1 / (1 + np.exp(-np.clip(features @ row, -15, 15)))
+            share = expit(features @ row)
             curvature = (features.T * (pair * share * (1 - share))) @ features + np.eye(len(row))
             row += np.linalg.solve(
                 curvature, (own * cells.eligible - pair * share) @ features - row

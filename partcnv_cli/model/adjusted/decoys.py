@@ -8,7 +8,7 @@ from partcnv_cli.model.adjusted.unlisted import Unlisted
 
 DECOYS = 20
 # The least log Bayes factor for `detected`, however quiet the decoys are.
-MIN_GAIN = 10.0
+MIN_STRENGTH = 10.0
 # Twenty decoys cannot show a tail of one in a hundred, so the threshold stands well above this
 # quantile of them. Their maximum would let one unlisted change hide a listed one.
 DECOY_QUANTILE, DECOY_MARGIN = 0.9, 3.0
@@ -29,5 +29,5 @@ def decoy_evidence(survey: Survey, genes: np.ndarray, unlisted: list[Unlisted]) 
     return survey.bin_evidence([bins[run] for run in runs])
 
 
-def threshold_of(decoy_gains: np.ndarray) -> float:
-    return MIN_GAIN + DECOY_MARGIN * max(float(np.quantile(decoy_gains, DECOY_QUANTILE)), 0)
+def threshold_of(decoy_strengths: np.ndarray) -> float:
+    return MIN_STRENGTH + DECOY_MARGIN * max(float(np.quantile(decoy_strengths, DECOY_QUANTILE)), 0)

@@ -37,12 +37,6 @@ class Evidence:
         return Evidence(**{name: values[sets] for name, values in vars(self).items()})
 
 
-def stack(parts: list[Evidence]) -> Evidence:
-    return Evidence(
-        *map(np.concatenate, zip(*(vars(part).values() for part in parts), strict=True))
-    )
-
-
 class Likelihood:
     """Each count's likelihood at a given mean, as a share of its highest, with the floor added."""
 

@@ -4,8 +4,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from partcnv_cli.hypothesis import Hypothesis
-from partcnv_cli.model.adjusted.survey import MIN_CELLS, Aids, Survey, take_survey
-from partcnv_cli.model.adjusted.testing import Trial, try_aberrations
+from partcnv_cli.model.adjusted.lens import Aids
+from partcnv_cli.model.adjusted.survey import MIN_CELLS, Survey, take_survey
+from partcnv_cli.model.adjusted.trials import Trial, try_aberrations
 from partcnv_cli.model.adjusted.unlisted import Unlisted, find_unlisted
 from partcnv_cli.model.adjusted.verdict import Standing, judge, untestable
 from partcnv_cli.model.workers import Workers

@@ -6,8 +6,8 @@ import numpy as np
 
 from partcnv_cli.hypothesis import Aberration, Hypothesis
 from partcnv_cli.model.adjusted.examination import Withheld, examine
+from partcnv_cli.model.adjusted.lens import Aids
 from partcnv_cli.model.adjusted.power import outlook_of
-from partcnv_cli.model.adjusted.survey import Aids
 from partcnv_cli.model.adjusted.verdict import X_CAVEAT
 from partcnv_cli.model.workers import Workers
 from partcnv_cli.sample import Sample
@@ -36,13 +36,15 @@ def forecast(
     examined = examine(sample, hypothesis, aids, withheld, Workers(threads))
 
     def foresee(each: Aberration) -> Forecast:
-        fraction = float(np.clip(each.metaphase_fraction or USUAL_FRACTION, *FRACTION_BOUNDS))
+        reported = USUAL_FRACTION if each.metaphase_fraction is None else each.metaphase_fraction
+        fraction = float(np.clip(reported, *FRACTION_BOUNDS))
         trial, standing = examined.trials.get(each.id), examined.standings[each.id]
-        if trial is None or examined.survey is None:
+        if trial is None or trial.test is None or examined.survey is None:
             return Forecast(fraction, reason=standing.reason)
         if each.region.chromosome == "chrX":
             return Forecast(fraction, reason=X_CAVEAT)
         outlook = outlook_of(trial.evidence, examined.survey.view.cells, trial.log_ratio)
+        smallest = outlook.smallest_clone(trial.test.threshold)
         sensitivity, specificity = outlook.accuracy(fraction)
         return Forecast(
             fraction=fraction,
@@ -50,8 +52,8 @@ def forecast(
             accuracy=fraction * sensitivity + (1 - fraction) * specificity,
             sensitivity=sensitivity,
             specificity=specificity,
-            smallest_clone=standing.smallest,
-            reason=None if standing.smallest else "No clone of any size would be detected.",
+            smallest_clone=smallest,
+            reason=None if smallest else "No clone of any size would be detected.",
         )
 
     return [foresee(each) for each in hypothesis.aberrations]

@@ -7,9 +7,10 @@ from partcnv_cli.model.adjusted.clones import CloneModel, fit_clones
 from partcnv_cli.model.adjusted.doubt import Scores, blend
 from partcnv_cli.model.adjusted.evidence import grow
 from partcnv_cli.model.adjusted.examination import Examination, Withheld, examine
+from partcnv_cli.model.adjusted.lens import Aids
 from partcnv_cli.model.adjusted.refine import refined_region
-from partcnv_cli.model.adjusted.survey import Aids, Survey
-from partcnv_cli.model.adjusted.testing import Trial
+from partcnv_cli.model.adjusted.survey import Survey
+from partcnv_cli.model.adjusted.trials import Trial
 from partcnv_cli.model.adjusted.verdict import Standing
 from partcnv_cli.model.fit import AberrationFit, Fit, Landscape
 from partcnv_cli.model.workers import Workers

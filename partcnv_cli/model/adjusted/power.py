@@ -22,6 +22,7 @@ class Outlook:
     """The distribution of a cell's count in a region, with and without the change."""
 
     cells: float  # that could be carriers
+    eligible_share: float  # those cells' share of all
     level_variance: float  # of the region's log level in normal cells
     log_ratio: float
     counts: np.ndarray  # (strata, grid)
@@ -35,7 +36,7 @@ class Outlook:
         return float(carrier[called].sum()), float(normal[~called].sum())
 
     def smallest_clone(self, threshold: float) -> float | None:
-        """The least share of cells from which a scattered clone would reach the threshold."""
+        """The least share of all cells from which a scattered clone would reach the threshold."""
         normal, carrier = (chance.ravel() for chance in self._chances())
         share = FRACTIONS[:, None]
         chance = share * carrier + (1 - share) * normal
@@ -45,13 +46,14 @@ class Outlook:
         nulls = np.log([self._value(level) for level in levels])
         fits = self.cells * chance @ nulls.T - levels**2 / (2 * self.level_variance)
         best = fits.argmax(axis=1)
-        gain = self.cells * (chance * mixture).sum(axis=1) - fits.max(axis=1)
+        strength = self.cells * (chance * mixture).sum(axis=1) - fits.max(axis=1)
         each = mixture - nulls[best]
         spread = (chance * each**2).sum(axis=1) - (chance * each).sum(axis=1) ** 2
         found = (
-            gain - POWER_Z * np.sqrt(self.cells * np.maximum(spread, 0)) >= threshold + OCCAM_COST
+            strength - POWER_Z * np.sqrt(self.cells * np.maximum(spread, 0))
+            >= threshold + OCCAM_COST
         )
-        return float(FRACTIONS[found.argmax()]) if found.any() else None
+        return float(FRACTIONS[found.argmax()]) * self.eligible_share if found.any() else None
 
     def _value(self, level: float) -> np.ndarray:
         return Likelihood(self.counts, self.size).at(self.mean * np.exp(level))[0].ravel()
@@ -74,9 +76,8 @@ def outlook_of(evidence: Evidence, cells: Cells, log_ratio: float) -> Outlook:
     top = mean * max(np.exp(log_ratio), 1)
     stride = np.ceil((top + 6 * np.sqrt(top + top**2 / size) + 1) / GRID)
     variance = float(evidence.drift_covariance[0, 0, 0])
-    return Outlook(
-        float(cells.eligible.sum()), variance, log_ratio, stride * np.arange(GRID), mean, size
-    )
+    eligible = float(cells.eligible.sum()), float(cells.eligible.mean())
+    return Outlook(*eligible, variance, log_ratio, stride * np.arange(GRID), mean, size)
 
 
 def largest_hidden_clone(evidence: Evidence, cells: Cells, log_ratio: float, doubt: float) -> float:

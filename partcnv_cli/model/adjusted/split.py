@@ -25,7 +25,7 @@ MAX_TRAIL = 20.0
 
 @dataclass(frozen=True)
 class Split:
-    gain: float  # log Bayes factor against no carrier
+    strength: float  # log Bayes factor against no carrier
     log_ratio: float  # of expression in carriers
     probability: np.ndarray  # (cells,) of being a carrier
     support: np.ndarray  # (cells,) log likelihood ratio from the cell's own counts
@@ -39,11 +39,12 @@ def fit_split(evidence: Evidence, cells: Cells, log_ratio: float) -> Split:
     copies = 1 + len(SCATTERED_STARTS)
     mixture = _Mixture(evidence.take([0] * copies), cells, np.full(copies, log_ratio))
     splits = mixture.finish(np.einsum("ssp->sp", mixture.starts()), 2 * ROUNDS)
-    best, *others = sorted(splits, key=lambda split: -split.gain)
+    best, *others = sorted(splits, key=lambda split: -split.strength)
     rivals = (
         other.probability
         for other in others
-        if other.gain > best.gain - MAX_TRAIL and distinct(other.probability, best.probability)
+        if other.strength > best.strength - MAX_TRAIL
+        and distinct(other.probability, best.probability)
     )
     return replace(best, rival=next(rivals, None))
 
@@ -100,8 +101,13 @@ class _Mixture:
         score = prior * (1 - share) * (carrier[0] - normal[0]) / total
         # Laplace's approximation charges the mixture for the slopes that it was free to choose.
         occam = np.linalg.slogdet(self.feature_gram(score**2) + self.identity)[1] / 2
-        gain, support = objective - self.null - occam, np.log(carrier[0] / normal[0])
-        parts = (gain.tolist(), best[:, self.terms].tolist(), prior * carrier[0] / total, support)
+        strength, support = objective - self.null - occam, np.log(carrier[0] / normal[0])
+        parts = (
+            strength.tolist(),
+            best[:, self.terms].tolist(),
+            prior * carrier[0] / total,
+            support,
+        )
         return [Split(*each) for each in zip(*parts, strict=True)]
 
     def expect(self, parameters: np.ndarray) -> tuple[tuple, tuple, np.ndarray, np.ndarray]:

@@ -1,4 +1,4 @@
-"""Learn what normal cells look like from a subsample, and hold any cells against that."""
+"""Learn what normal cells look like from a subsample, and reduce regions to evidence."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -6,16 +6,16 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from partcnv_cli.hypothesis import Hypothesis
-from partcnv_cli.model.adjusted.baseline import Baseline, Counts, fit_baseline, weighted_terms
+from partcnv_cli.model.adjusted.baseline import fit_baseline
 from partcnv_cli.model.adjusted.evidence import Evidence, fit_drift, grow
+from partcnv_cli.model.adjusted.lens import Aids, Lens, View, cell_terms, exposed_counts
 from partcnv_cli.model.adjusted.noise import CellNoise, NoiseModel, fit_noise
 from partcnv_cli.model.adjusted.panel import Panel, choose_panel
-from partcnv_cli.model.adjusted.profiles import Profiles, gene_covariates, gene_traits
+from partcnv_cli.model.adjusted.profiles import gene_covariates, gene_traits
 from partcnv_cli.model.adjusted.shift import Departures, find_departures
-from partcnv_cli.model.adjusted.terms import Cells, TermMap, fit_terms
-from partcnv_cli.model.sex import Y_PER_MILLION
-from partcnv_cli.model.state import StateMap, cells_showing, counts_by_gene, fit_state, subsample
-from partcnv_cli.model.workers import ONE_THREAD, Workers
+from partcnv_cli.model.adjusted.terms import fit_terms
+from partcnv_cli.model.state import cells_showing, counts_by_gene, fit_state, subsample
+from partcnv_cli.model.workers import Workers
 from partcnv_cli.sample import Sample
 
 # With less than this, nothing says what a normal cell looks like.
@@ -25,75 +25,6 @@ Y_LEVEL_SD, Y_STATE_SD = 0.7, 0.12
 # SC2P takes the lowest counts for background, so those that remain show about this share of a
 # change's log ratio. Measured on changes planted in Smart-seq2 cells.
 SC2P_RESPONSE = 0.7
-
-
-@dataclass(frozen=True)
-class Aids:
-    """What may be known beside the counts. Arrays have an entry for each of the sample's cells."""
-
-    profiles: Sequence[Profiles] = ()
-    normal: np.ndarray | None = None  # the probability of being outside every clone
-    library: np.ndarray | None = None  # numbered from 0
-
-
-@dataclass(frozen=True)
-class View:
-    """Some cells, with what the baseline makes of them."""
-
-    counts: Counts  # the panel's genes
-    components: np.ndarray  # (cells, components)
-    cells: Cells
-    depth: np.ndarray  # (cells,)
-    bin_sums: np.ndarray  # (3, bins, cells): see `weighted_terms`
-
-
-@dataclass(frozen=True)
-class Lens:
-    """All that was learnt from the subsample."""
-
-    sample: Sample
-    aids: Aids
-    panel: Panel
-    state: StateMap
-    term_map: TermMap
-    baseline: Baseline
-
-    def view(self, cells: np.ndarray) -> View:
-        """Look at some of the sample's cells."""
-        values = counts_by_gene(self.sample, self.panel.genes.column, cells)
-        depth = self.state.depth(values)
-        components = self.state.components(values, depth)
-        terms = _cells(self.term_map, components, depth, self.aids, cells)
-        counts = _exposed(self.sample, self.panel, values, depth, cells)
-        return View(counts, components, terms, depth, self.bin_sums(counts, terms.design))
-
-    def bin_sums(
-        self, counts: Counts, design: np.ndarray, workers: Workers = ONE_THREAD
-    ) -> np.ndarray:
-        def add_up(bins: Sequence[np.ndarray]) -> np.ndarray:
-            member = np.repeat(np.eye(len(bins), dtype=np.float32), [len(b) for b in bins], axis=1)
-            return member @ self.baseline.terms(counts, design, np.concatenate(bins))
-
-        bins = self.panel.bins
-        return np.hstack(workers.map(add_up, [bins[at : at + 3] for at in range(0, len(bins), 3)]))
-
-    def reference_sums(self, view: View) -> tuple[np.ndarray, np.ndarray]:
-        """Observed and expected, each (reference bins, cells)."""
-        bins = self.panel.reference_bins
-        return view.bin_sums[0, bins], view.bin_sums[1, bins]
-
-    def gene_terms(self, view: View, genes: np.ndarray) -> np.ndarray:
-        """(3, genes, cells), as `weighted_terms`, for genes of one chromosome."""
-        if genes[0] < self.panel.modelled:
-            return self.baseline.terms(view.counts, view.cells.design, genes)
-        # A regression would learn which cells lack Y, so Y is held against a typical man.
-        rates = np.array([Y_PER_MILLION[symbol] for symbol in self.panel.genes.symbol[genes]])
-        rates *= self.state.typical_depth / 1e6
-        levels = self.baseline.coefficients[:, 0]
-        alike = np.argsort(np.abs(levels - np.log(rates)[:, None]), axis=1, kind="stable")[:, :100]
-        dispersion = np.quantile(self.baseline.dispersion[alike], 0.75, axis=1) + 0.1
-        mean = np.outer(rates, view.depth).astype(np.float32)
-        return weighted_terms(view.counts.values[genes], mean, dispersion, np.ones(len(genes)))
 
 
 @dataclass(frozen=True)
@@ -205,8 +136,8 @@ def take_survey(
     components = state.components(values, depth)
     library = np.zeros(len(sample), dtype=int) if aids.library is None else aids.library
     term_map = fit_terms(components, depth, library[fitted], int(library.max()) + 1)
-    cells = _cells(term_map, components, depth, aids, fitted)
-    counts = _exposed(sample, panel, values, depth, fitted)
+    cells = cell_terms(term_map, components, depth, aids, fitted)
+    counts = exposed_counts(sample, panel, values, depth, fitted)
     modelled = panel.genes.take(np.arange(panel.modelled))
     baseline = fit_baseline(counts.of(slice(panel.modelled)), cells.design, modelled.start, workers)
     lens = Lens(sample, aids, panel, state, term_map, baseline)
@@ -224,27 +155,3 @@ def take_survey(
     sums = lens.reference_sums(view)
     noise_model = fit_noise(*sums, [panel.bins[b] for b in panel.reference_bins], traits, weights)
     return Survey(lens, fitted, view, departures, noise_model, noise_model.of(*sums))
-
-
-def _cells(
-    term_map: TermMap, components: np.ndarray, depth: np.ndarray, aids: Aids, cells: np.ndarray
-) -> Cells:
-    library = np.zeros(len(cells), dtype=int) if aids.library is None else aids.library[cells]
-    eligible = np.ones(len(cells)) if aids.normal is None else 1 - aids.normal[cells]
-    return term_map.cells(components, depth, library, eligible)
-
-
-def _exposed(
-    sample: Sample, panel: Panel, values: np.ndarray, depth: np.ndarray, cells: np.ndarray
-) -> Counts:
-    if sample.sc2p is None:
-        return Counts(values, depth[None, :])
-    columns = panel.genes.column
-    exposure = np.exp2(sample.sc2p.offsets(cells, columns)) * sample.sc2p.active(
-        values.T, cells, columns
-    )
-    exposure = np.ascontiguousarray(exposure.T)
-    counts = values * (exposure > 0)
-    # Where the last copy is lost, absence is the signal.
-    counts[panel.modelled :] = values[panel.modelled :]
-    return Counts(counts, exposure)

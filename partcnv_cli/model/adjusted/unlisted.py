@@ -16,7 +16,7 @@ MIN_GENES = 50
 # as far as the median place.
 FEWEST_SUSPECTS, MOST_SUSPECTS, STRAY = 3, 8, 3.0
 # Some sixty places are scanned with no prior reason, so a warning takes more than a verdict does.
-MIN_GAIN = 12.0
+WARNING_STRENGTH = 12.0
 # A gain in some cells is much like a loss in the others. One reading is named if it leads by this.
 CLEAR_LEAD = 20.0
 
@@ -60,9 +60,9 @@ def find_unlisted(survey: Survey, workers: Workers) -> list[Unlisted]:
     for number, pair in zip(
         suspects[::2], zip(splits[::2], splits[1::2], strict=True), strict=True
     ):
-        worse, best = sorted(pair, key=lambda split: split.gain)
-        if best.gain >= MIN_GAIN:
-            plain = worse.gain < max(0, best.gain - CLEAR_LEAD)
+        worse, best = sorted(pair, key=lambda split: split.strength)
+        if best.strength >= WARNING_STRENGTH:
+            plain = worse.strength < max(0, best.strength - CLEAR_LEAD)
             change = ("gain" if best.log_ratio > 0 else "loss") if plain else None
             found.append(Unlisted(names[number], change, float(best.probability.mean())))
     return found

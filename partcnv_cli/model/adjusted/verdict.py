@@ -5,16 +5,16 @@ from dataclasses import dataclass
 import numpy as np
 
 from partcnv_cli.hypothesis import Aberration
-from partcnv_cli.model.adjusted.decoys import MIN_GAIN
+from partcnv_cli.model.adjusted.decoys import MIN_STRENGTH
 from partcnv_cli.model.adjusted.numerics import expit
 from partcnv_cli.model.adjusted.power import largest_hidden_clone, outlook_of
 from partcnv_cli.model.adjusted.terms import Cells
-from partcnv_cli.model.adjusted.testing import Trial
+from partcnv_cli.model.adjusted.trials import Trial
 from partcnv_cli.model.fit import Verdict
 
 # Short of `detected`, a change stays less likely than not, so that no cell is called on it.
 MAX_DOUBTFUL = 0.49
-# A gain from this share of the threshold up is a hint, and rules nothing out.
+# A strength from this share of the threshold up is a hint, and rules nothing out.
 HINT = 0.3
 # `not_detected` needs the power to see a clone of the reported size, taken within these bounds:
 # a share of the metaphases is often far above the share of cells.
@@ -39,28 +39,35 @@ def untestable(aberration: Aberration, reason: str, *, possible: bool = True) ->
 
 def judge(trial: Trial, cells: Cells) -> Standing:
     assert trial.test is not None
-    aberration, gain, threshold = trial.aberration, trial.test.gain, trial.test.threshold
+    aberration, strength, threshold = trial.aberration, trial.test.strength, trial.test.threshold
     # Noisy decoys show that the model overstates its evidence in this sample, by about this factor.
-    doubt = threshold / MIN_GAIN
+    doubt = threshold / MIN_STRENGTH
     smallest = outlook_of(trial.evidence, cells, trial.log_ratio).smallest_clone(threshold)
-    decoys = f"{len(trial.test.decoy_gains)} decoy regions"
-    figures = f"evidence {gain:.0f}, against a threshold of {threshold:.0f} set by {decoys}"
+    decoys = f"{len(trial.test.decoy_strengths)} decoy regions"
+    figures = f"evidence {strength:.0f}, against a threshold of {threshold:.0f} set by {decoys}"
     if trial.objection:
         return untestable(aberration, trial.objection)
-    if gain >= threshold:
-        presence = 1 - 0.01 * float(np.exp((threshold - gain) / doubt))
+    if strength >= threshold:
+        presence = 1 - 0.01 * float(np.exp((threshold - strength) / doubt))
         return Standing("detected", f"The cells show it: {figures}.", presence, True, 1.0, smallest)
     if aberration.region.chromosome == "chrX":
         return untestable(aberration, f"The cells do not show it, but {X_CAVEAT}")
 
-    presence = min(float(expit(np.array(gain / doubt - (not aberration.certain)))), MAX_DOUBTFUL)
+    presence = min(
+        float(expit(np.array(strength / doubt - (not aberration.certain)))), MAX_DOUBTFUL
+    )
     largest = largest_hidden_clone(trial.evidence, cells, trial.log_ratio, 2 * doubt)
     reach = (
         f"a clone in {smallest:.1%} of the cells or more" if smallest else "no clone of any size"
     )
-    expected = np.clip(aberration.metaphase_fraction or 1, *RULED_OUT_SIZES)
-    if gain >= HINT * threshold:
+    reported = aberration.metaphase_fraction
+    expected = np.clip(1 if reported is None else reported, *RULED_OUT_SIZES)
+    if strength >= HINT * threshold:
         reason = f"The cells hint at it, no more: {figures}."
+    elif smallest is not None and smallest <= expected and largest > RULED_OUT_SIZES[1]:
+        # Power falls again as a clone comes to fill the sample, and leaves no contrast.
+        reason = "The cells show no clone among others, but nearly all of them may carry it."
+        smallest = None
     elif smallest is not None and smallest <= expected:
         reason = f"The cells do not show it, and {reach} would have been detected."
         return Standing("not_detected", reason, presence, False, largest, smallest)

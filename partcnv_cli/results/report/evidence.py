@@ -45,12 +45,12 @@ def score_strip(found: Finding) -> Drawing:
     """Scores run from tens below zero to thousands above, so the axis is logarithmic both ways."""
     test, width = found["test"], FULL_WIDTH - WIDTH - 20
     drawing = Drawing(width, HEIGHT, "The region's score against those of its decoys")
-    decoys = np.array([gain for gain in test["decoy_gains"] if gain is not None])
+    decoys = np.array([each for each in test["decoy_evidence"] if each is not None])
 
     def squeezed(score: float | np.ndarray) -> np.ndarray:
         return np.arcsinh(np.asarray(score) / 4)
 
-    span = squeezed(np.array([*decoys, test["gain"], test["threshold"], -10, 100]))
+    span = squeezed(np.array([*decoys, test["evidence"], test["threshold"], -10, 100]))
     x = Scale(span.min() - 0.4, span.max() + 0.7, 78, width - 6)
     line = x(squeezed(test["threshold"]))
     drawing.rect(line, 22, x.end - line, BASE - 22, css="zone")
@@ -60,9 +60,9 @@ def score_strip(found: Finding) -> Drawing:
     drawing.text(0, 118, f"{len(decoys)} decoys")
     for number, place in enumerate(x(squeezed(np.sort(decoys)))):
         drawing.circle(place, 98 + 8 * (number * 2 % 5), 3, fill=INK, opacity=0.55)
-    place = x(squeezed(test["gain"]))
+    place = x(squeezed(test["evidence"]))
     drawing.circle(place, 58, 6.5, fill=CHANGE[found["change"]] if found.has_carriers else GREY)
-    drawing.text(place, 45, _signed(round(test["gain"])), "middle", css="strong halo")
+    drawing.text(place, 45, _signed(round(test["evidence"])), "middle", css="strong halo")
     marks = {float(squeezed(v)): _signed(v) for v in (-1000, -100, -10, 0, 10, 100, 1000, 10_000)}
     ticks = {value: label for value, label in marks.items() if x.low <= value <= x.high}
     drawing.x_axis(x, BASE, ticks, "Evidence for a clone (log Bayes factor)")

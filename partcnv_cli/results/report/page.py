@@ -93,7 +93,7 @@ def _panels(results: StoredResults, found: list[Finding]) -> list[Panel]:
         ratios = score = probabilities = gene_ratios = None
         if steps is not None and (own := steps["aberration"] == each["id"]).any():
             ratios = evidence.ratio_histogram(each, steps[own])
-        if each["test"] and None not in (each["test"]["gain"], each["test"]["threshold"]):
+        if each["test"] and None not in (each["test"]["evidence"], each["test"]["threshold"]):
             score = evidence.score_strip(each)
         if (column := f"p_{each['id']}") in cells:
             probabilities = evidence.probability_histogram(each, cells[column])

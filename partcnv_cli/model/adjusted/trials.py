@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from partcnv_cli.hypothesis import Aberration, Hypothesis
-from partcnv_cli.model.adjusted.decoys import MIN_GAIN, decoy_evidence, threshold_of
+from partcnv_cli.model.adjusted.decoys import MIN_STRENGTH, decoy_evidence, threshold_of
 from partcnv_cli.model.adjusted.evidence import Evidence, log_ratio
 from partcnv_cli.model.adjusted.numerics import expit, logit
 from partcnv_cli.model.adjusted.refine import MIN_GENES, Overlap, breadth, changed_genes
@@ -27,7 +27,7 @@ PARTS = (
 # Prior SD of the log odds that another aberration's carriers add or take away.
 RELATIVE_SD = 5.0
 MAX_RELATIVES = 4
-# An uncertain change needs this much more gain.
+# An uncertain change needs this much more strength.
 UNCERTAIN_COST = 2.0
 # The typical gene must be nearer to the change in the sum than to none.
 MIN_BREADTH = 0.5
@@ -44,9 +44,9 @@ class Trial:
     log_ratio: float  # expected in carriers
     evidence: Evidence  # one set
     split: Split
-    search_cost: float = 0.0  # taken from the split's gain, for a region chosen among many
+    search_cost: float = 0.0  # taken from the split's strength, for a region chosen among many
     test: DecoyTest | None = None
-    objection: str | None = None  # why a gain over the threshold is not this aberration's
+    objection: str | None = None  # why a strength over the threshold is not this aberration's
 
 
 def try_aberrations(
@@ -81,14 +81,14 @@ def try_aberrations(
             )
             trial = search.run(cells)
         decoys = decoy_evidence(survey, trial.genes[trial.changed & trial.own], unlisted)
-        gains = np.array(
-            [split.gain for split in fit_splits(decoys, cells, trial.log_ratio, workers)]
+        strengths = np.array(
+            [split.strength for split in fit_splits(decoys, cells, trial.log_ratio, workers)]
         )
-        threshold = threshold_of(gains) + (0 if each.certain else UNCERTAIN_COST)
+        threshold = threshold_of(strengths) + (0 if each.certain else UNCERTAIN_COST)
         ratios = [one.observed / one.expected for one in (trial.evidence, decoys)]
-        test = DecoyTest(trial.split.gain, threshold, gains, ratios[0][0], ratios[1])
-        doubted = trial.split.gain >= threshold and each.region.chromosome != "chrY"
-        objection = _objection(survey, trial, cells, overlaps) if doubted else None
+        test = DecoyTest(trial.split.strength, threshold, strengths, ratios[0][0], ratios[1])
+        strong = trial.split.strength >= threshold
+        objection = _objection(survey, trial, cells, overlaps) if strong else None
         return replace(trial, test=test, objection=objection)
 
     return {each.id: second(first[each.id]) for each in sought}
@@ -126,10 +126,10 @@ class _Search:
             evidence.take([0]),
             splits[0],
         )
-        best = int(np.argmax([split.gain for split in splits]))
+        best = int(np.argmax([split.strength for split in splits]))
         trial, split, used = whole, splits[best], parts[best]
         # Without carriers to compare, the genes have nothing to say.
-        for _ in range(2 if split.gain > 0 else 0):
+        for _ in range(2 if split.strength > 0 else 0):
             changed = changed_genes(
                 self.survey, self.genes, split, used, self.overlaps, self.log_ratio
             )
@@ -144,10 +144,12 @@ class _Search:
                 whole,
                 changed=changed,
                 evidence=evidence,
-                split=replace(split, gain=split.gain - cost),
+                split=replace(split, strength=split.strength - cost),
                 search_cost=cost,
             )
-        return trial if trial.split.gain > whole.split.gain or _same(trial, whole) else whole
+        return (
+            trial if trial.split.strength > whole.split.strength or _same(trial, whole) else whole
+        )
 
     def evidence(self, gene_sets: list[np.ndarray]) -> Evidence:
         """What overlapping changes do to each cell joins its mean, and their doubt its variance."""
@@ -164,13 +166,18 @@ class _Search:
 
 def _objection(survey: Survey, trial: Trial, cells: Cells, overlaps: list[Overlap]) -> str | None:
     genes = trial.genes[trial.changed & trial.own]
+    if trial.aberration.region.chromosome == "chrY":
+        # Men lose Y so often that a gain gets no head start, and a loss needs no defence.
+        if trial.log_ratio > 0 and fit_split(trial.evidence, cells, log_ratio(0)).strength > 0:
+            return "The cells differ in Y, but a loss of Y in some of them may be the cause."
+        return None
     if breadth(survey, genes, trial.split, overlaps) < MIN_BREADTH:
         return "The cells differ in a few of the region's genes, and most genes do not follow."
     opposite, dosage = ("gain", 1.5) if trial.log_ratio < 0 else ("loss", 0.5)
     ratio = survey.response(genes) * log_ratio(dosage)
     if (
-        fit_split(trial.evidence, cells, ratio).gain
-        > trial.split.gain + trial.search_cost + RIVAL_LEAD
+        fit_split(trial.evidence, cells, ratio).strength
+        > trial.split.strength + trial.search_cost + RIVAL_LEAD
     ):
         return f"The cells differ in this region, but a {opposite} in the other cells fits better."
     return None
@@ -185,7 +192,8 @@ def _overlaps(aberration: Aberration, trials: dict[str, Trial]) -> list[Overlap]
     return [
         Overlap(other.genes[other.changed], other.split.log_ratio, other.split.probability)
         for other in trials.values()
-        if other.aberration.region.overlaps(aberration.region) and other.split.gain >= MIN_GAIN
+        if other.aberration.region.overlaps(aberration.region)
+        and other.split.strength >= MIN_STRENGTH
     ]
 
 
@@ -220,7 +228,9 @@ def _relatives(
     )
     found = []
     for family in [family for family in families if family][:MAX_RELATIVES]:
-        lead, *rest = sorted((elsewhere[name] for name in family), key=lambda split: -split.gain)
-        if lead.gain > -MIN_GAIN:
+        lead, *rest = sorted(
+            (elsewhere[name] for name in family), key=lambda split: -split.strength
+        )
+        if lead.strength > -MIN_STRENGTH:
             found.append(expit(logit(lead.probability) + sum(split.support for split in rest)))
     return found
