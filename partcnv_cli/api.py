@@ -7,6 +7,7 @@ import numpy as np
 from partcnv_cli.data.fit import AberrationFit, Fit
 from partcnv_cli.data.hypothesis import Hypothesis
 from partcnv_cli.data.options import Method
+from partcnv_cli.data.progress import Progress, silent
 from partcnv_cli.data.sample import Sample
 from partcnv_cli.data.side_information import SideInformation
 from partcnv_cli.model.lineages import lineage_shares
@@ -41,12 +42,15 @@ def analyse(
     method: Method = Method.ADJUSTED,
     seed: int = 0,
     threads: int = 1,
+    progress: Progress = silent,
 ) -> Analysis:
     # Each method loads only the parts of SciPy that it uses.
     if method == Method.ADJUSTED:
         from partcnv_cli.model.adjusted import fit_adjusted
 
-        fit = fit_adjusted(sample, hypothesis, side_information, seed=seed, threads=threads)
+        fit = fit_adjusted(
+            sample, hypothesis, side_information, seed=seed, threads=threads, progress=progress
+        )
     else:
         from partcnv_cli.model.published.method import fit_published
 

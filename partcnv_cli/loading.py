@@ -1,6 +1,7 @@
 """From the counts, and the files and columns that the options name, to what the models take."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -16,19 +17,21 @@ from partcnv_cli.counts.prepare import Prepared, QcLimits, prepare
 from partcnv_cli.counts.profiles import read_profiles, shipped_profiles
 from partcnv_cli.counts.read import checksum, matrix_checksum, open_counts, read_counts
 from partcnv_cli.data.alleles import CellAlleles
-from partcnv_cli.data.blocks import meanwhile
+from partcnv_cli.data.blocks import meanwhile, view
 from partcnv_cli.data.hypothesis import Hypothesis
 from partcnv_cli.data.options import CallOptions, Method, Normalization
 from partcnv_cli.data.profiles import Profiles
+from partcnv_cli.data.progress import Progress, silent
 from partcnv_cli.data.sample import Sample
 from partcnv_cli.data.side_information import SideInformation
 from partcnv_cli.errors import InputError
 from partcnv_cli.karyotype.earlier import refuse_other_sex, with_earlier
 from partcnv_cli.karyotype.hypothesis import make_hypothesis
 from partcnv_cli.model import doublets
+from partcnv_cli.model.lineages import LINEAGE_MARKERS
 from partcnv_cli.model.normal.control import pool_control
 from partcnv_cli.model.normal.model import MIN_CELLS
-from partcnv_cli.model.sex import check_sex
+from partcnv_cli.model.sex import SEX_MARKERS, check_sex
 from partcnv_cli.results.follow_up import read_earlier
 from partcnv_cli.results.haplotypes import HAPLOTYPES, read_haplotypes
 
@@ -58,21 +61,32 @@ def read_hypothesis(options: CallOptions) -> Hypothesis:
     return with_earlier(now, read_earlier(options.earlier)) if options.earlier else now
 
 
+@contextmanager
 def load(
-    counts: "Path | AnnData", options: CallOptions, hypothesis: Hypothesis, threads: int
-) -> Loaded:
-    if not (path := options.alleles):
-        return _load(counts, options, hypothesis, threads, lambda _: CellAlleles())
-    allele_files(path)  # so that a slip in the path is refused at once
+    counts: "Path | AnnData",
+    options: CallOptions,
+    hypothesis: Hypothesis,
+    threads: int,
+    progress: Progress = silent,
+) -> Iterator[Loaded]:
+    """A large matrix stays in its file, which is open until the context ends."""
+    progress("Reading the counts")
+    if path := options.alleles:
+        allele_files(path)  # so that a slip in the path is refused at once
 
-    def read() -> Callable[[np.ndarray], CellAlleles]:
+    def read_alleles() -> Callable[[np.ndarray], CellAlleles]:
+        if not path:
+            return lambda barcodes: CellAlleles()
         # Only here, as it loads pandas.
         from partcnv_cli.counts.alleles.read import cell_alleles, read_pileup
 
         return partial(cell_alleles, path, read_pileup(path, threads))
 
-    with meanwhile(read, threads) as reader:
-        return _load(counts, options, hypothesis, threads, lambda cells: reader()(cells))
+    with ExitStack() as files:
+        with meanwhile(read_alleles, threads) as alleles:
+            loaded = _load(counts, options, hypothesis, threads, progress, files, alleles)
+        del alleles
+        yield loaded
 
 
 def _load(
@@ -80,7 +94,9 @@ def _load(
     options: CallOptions,
     hypothesis: Hypothesis,
     threads: int,
-    alleles_of: Callable[[np.ndarray], CellAlleles],
+    progress: Progress,
+    files: ExitStack,
+    alleles: Callable[[], Callable[[np.ndarray], CellAlleles]],
 ) -> Loaded:
     limits = QcLimits(options.min_genes, options.max_mito, options.min_gene_share)
     haplotypes = read_haplotypes(options.earlier) if options.earlier else None
@@ -93,13 +109,23 @@ def _load(
             raise InputError(f"`normal=`: {error}") from error
         options = replace(options, normal=None)
 
-    with open_counts(counts, options.layer) as source:
-        cells = read_chosen(source, options, threads)
-    del source  # with the barcodes of a whole atlas
-    digest = checksum(counts) if isinstance(counts, Path) else matrix_checksum(cells.matrix)
-    prepared = prepare(
-        cells.matrix, limits=limits, listed=cells.listed, gtf=options.genes, threads=threads
+    cells = read_chosen(files.enter_context(open_counts(counts, options.layer)), options, threads)
+    digest = (
+        partial(checksum, counts)
+        if isinstance(counts, Path)
+        else partial(matrix_checksum, cells.matrix)
     )
+    with meanwhile(digest, threads) as digested:
+        prepared = prepare(
+            cells.matrix,
+            limits=limits,
+            listed=cells.listed,
+            gtf=options.genes,
+            markers=(*SEX_MARKERS, *LINEAGE_MARKERS),
+            threads=threads,
+            progress=progress,
+        )
+        sha256 = digested()
     pooled = _pooled_people(cells, prepared.sample.rows, options, hypothesis)
     if hypothesis.earlier_sex:
         refuse_other_sex(hypothesis, check_sex(prepared.sample, hypothesis).sex)
@@ -110,7 +136,7 @@ def _load(
     libraries = _libraries(cells, rows, options)
     if options.method == Method.ADJUSTED and not options.profiles:
         profiles.insert(0, shipped_profiles())
-    snps = alleles_of(cells.matrix.barcodes[rows])
+    snps = alleles()(cells.matrix.barcodes[rows])
     warnings = [*prepared.warnings, *cells.warnings, *libraries.warnings, *pooled, *snps.warnings]
     unchecked = [UNCHECKED] * bool(options.alleles and options.earlier and not haplotypes)
     normal = None if cells.normal is None else cells.normal[rows].astype(float)
@@ -126,7 +152,7 @@ def _load(
         cell_types=None if cells.cell_types is None else cells.cell_types[rows],
         libraries=libraries.names,
         umap=None if cells.umap is None else cells.umap[rows],
-        checksum=digest,
+        checksum=sha256,
         notes=(*cells.notes, *libraries.notes, *snps.notes, *unchecked),
     )
 
@@ -204,4 +230,7 @@ def _normalized(sample: Sample, options: CallOptions) -> Sample:
     # Only here, as it loads parts of SciPy that UMI data would wait for and never use.
     from partcnv_cli.counts.sc2p.fit import fit_sc2p
 
-    return replace(sample, sc2p=fit_sc2p(sample.counts, sample.rows), sc2p_optional=automatic)
+    counts = view(sample.counts, slice(0, sample.counts.shape[0]))  # in memory, that is
+    return replace(
+        sample, counts=counts, sc2p=fit_sc2p(counts, sample.rows), sc2p_optional=automatic
+    )

@@ -1,6 +1,6 @@
 """The main job: parse, load, locate genes, fit, write."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -12,6 +12,7 @@ from partcnv_cli.api import analyse
 from partcnv_cli.counts.alleles.files import allele_files
 from partcnv_cli.counts.read import input_files
 from partcnv_cli.data.options import CallOptions
+from partcnv_cli.data.progress import Progress, silent
 from partcnv_cli.io.folder import result_folder
 from partcnv_cli.karyotype.hypothesis import make_hypothesis
 from partcnv_cli.loading import load, read_hypothesis
@@ -28,8 +29,6 @@ from partcnv_cli.results.tables import cell_table, cell_type_table
 if TYPE_CHECKING:
     from anndata import AnnData
 
-# Told the name of each step as it begins.
-Progress = Callable[[str], None]
 # What `power` forecasts when nothing is listed.
 COMMON_CHANGES = "45,U,-5/46,U,del(5)(q13q33)/45,U,-7/47,U,+8/46,U,del(20)(q11.2q13.3)"
 
@@ -41,7 +40,7 @@ def run_call(
     force: bool = False,
     remade: Sequence[str] = (),
     threads: int = 1,
-    step: Progress = lambda name: None,
+    step: Progress = silent,
 ) -> dict[str, Any]:
     """Write the result folder, and return its summary. The caller adds the files `remade` again."""
     with result_folder(
@@ -64,9 +63,7 @@ def call_sample(
 ) -> ResultFiles:
     """Of an object, `options.counts` is only the name."""
     hypothesis = read_hypothesis(options)
-    with threadpool_limits(1):
-        step("Reading the counts")
-        loaded = load(counts, options, hypothesis, threads)
+    with threadpool_limits(1), load(counts, options, hypothesis, threads, step) as loaded:
         prepared, cell_types = loaded.prepared, loaded.cell_types
 
         step("Fitting")
@@ -77,6 +74,7 @@ def call_sample(
             method=options.method,
             seed=options.seed,
             threads=threads,
+            progress=step,
         )
 
         step("Making the tables")
@@ -133,12 +131,12 @@ def run_power(options: CallOptions, *, threads: int, step: Progress) -> dict[str
         hypothesis = replace(
             hypothesis, aberrations=common.aberrations, clones=common.clones, notes=notes
         )
-    with threadpool_limits(1):
-        step("Reading the counts")
-        loaded = load(options.counts, options, given, threads)
+    with threadpool_limits(1), load(options.counts, options, given, threads, step) as loaded:
         prepared, sample = loaded.prepared, loaded.prepared.sample
         step("Fitting")
-        forecasts = forecast(sample, hypothesis, loaded.aids, seed=options.seed, threads=threads)
+        forecasts = forecast(
+            sample, hypothesis, loaded.aids, seed=options.seed, threads=threads, progress=step
+        )
     warnings = (*prepared.warnings, *check_sex(sample, hypothesis).warnings)
     return {
         **summary.describe_run(options, loaded.checksum, prepared, "power"),

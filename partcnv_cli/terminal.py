@@ -1,8 +1,13 @@
 """Messages, progress and tables for a person. Users' text is never read as markup."""
 
 import sys
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+
+from partcnv_cli.data.progress import Progress, in_words
+
+# Seconds between two reports of progress: on a terminal, and in a log.
+REDRAWN, LOGGED = 0.2, 30.0
 
 
 def printable(text: str) -> str:
@@ -29,17 +34,13 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
 
 
 @contextmanager
-def progress() -> Iterator[Callable[[str], None]]:
-    """Yield a function that names the current step, shown when standard error is a terminal."""
+def progress() -> Iterator[Progress]:
+    """On standard error. A log gets nothing from a short run."""
     if not sys.stderr.isatty():
-        yield lambda step: None
+        yield in_words(say, LOGGED, steps=False)
         return
     from rich.console import Console
     from rich.text import Text
 
     with Console(stderr=True).status("") as status:
-
-        def show(step: str) -> None:
-            status.update(Text(printable(step)))
-
-        yield show
+        yield in_words(lambda text: status.update(Text(printable(text))), REDRAWN)

@@ -30,9 +30,10 @@ from partcnv_cli.contrast.pooled import (
     unpaired_test,
 )
 from partcnv_cli.contrast.reference import Reference, read_reference
-from partcnv_cli.contrast.run import Progress, contrast_sample, describe
+from partcnv_cli.contrast.run import contrast_sample, describe
 from partcnv_cli.contrast.sample import Cells, group_cells
 from partcnv_cli.counts.read import checksum
+from partcnv_cli.data.progress import Progress, silent
 from partcnv_cli.errors import InputError
 from partcnv_cli.results.contrast import ALL_CLONES, MATCHED, NORMAL, REFERENCE, UNMATCHED
 
@@ -83,7 +84,7 @@ def run_cohort(
     *,
     force: bool = False,
     threads: int = 1,
-    step: Progress = lambda name: None,
+    step: Progress = silent,
 ) -> dict[str, Any]:
     """Write the files, and return what `contrast.json` says of the results."""
     if not options.calls.is_dir():

@@ -1,6 +1,6 @@
 """One sample's contrast from end to end: load, group the cells, test genes and sets, write."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -17,13 +17,12 @@ from partcnv_cli.contrast.reference import read_reference
 from partcnv_cli.contrast.sample import Cells, comparisons, group_cells
 from partcnv_cli.counts.read import checksum
 from partcnv_cli.data.blocks import in_threads
+from partcnv_cli.data.progress import Progress, silent
 from partcnv_cli.errors import InputError, with_flags
 from partcnv_cli.io.spreadsheet import safe_text
 from partcnv_cli.results.contrast import CELLS
 from partcnv_cli.results.stored import open_results
 from partcnv_cli.results.tables import write_table
-
-Progress = Callable[[str], None]
 
 CONFOUNDED = {
     "donor": "The comparisons with `reference=` are confounded with the donor: a gene may differ "
@@ -39,7 +38,7 @@ def run_contrast(
     *,
     force: bool = False,
     threads: int = 1,
-    step: Progress = lambda name: None,
+    step: Progress = silent,
 ) -> dict[str, Any]:
     """Write the files, and return what `contrast.json` says of the results."""
     with files.contrast_folder(out, options, force=force) as staging, threadpool_limits(1):

@@ -1,6 +1,7 @@
 """Cell Ranger's HDF5 matrices, of every version, and CellBender's copies of them."""
 
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import h5py
@@ -42,17 +43,18 @@ def open_cellranger(path: Path, file: h5py.File) -> CountSource:
     barcodes = _barcodes(path, main)
 
     @reporting_damage(path)
-    def read(chosen: np.ndarray, threads: int) -> CountMatrix:
-        features, counts = _features(path, main), _stored(path, main).read(chosen, threads)
+    def read(chosen: np.ndarray, threads: int, may_stay: bool = False) -> CountMatrix:
+        features = _features(path, main)
+        counts = _stored(path, main).open(chosen, threads, may_stay)
         matrix = assemble(path, counts, barcodes[chosen], features, threads)
         foreign = [
-            row_sums(_stored(path, group).read(chosen, threads))
+            row_sums(_stored(path, group).open(chosen, threads, True), threads=threads)
             for group in groups.values()
             if np.array_equal(_barcodes(path, group), barcodes)
         ]
         return replace(matrix, foreign_counts=np.sum(foreign, axis=0)) if foreign else matrix
 
-    return CountSource(path, barcodes, read)
+    return CountSource(path, barcodes, read, stream=partial(read, may_stay=True))
 
 
 def _shape(path: Path, group: h5py.Group) -> tuple[int, int]:

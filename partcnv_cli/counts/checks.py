@@ -12,8 +12,9 @@ from partcnv_cli.errors import InputError
 MAX_BARCODES = 20_000_000
 # A multiome matrix holds some 200,000 peaks beside its genes.
 MAX_FEATURES = 2_000_000
-# What 32-bit indices can address: about a million cells.
-MAX_ENTRIES = 2_000_000_000
+# In memory, what 32-bit indices can address: about a million cells. Ten times as many may be left
+# on disk.
+MAX_ENTRIES, MAX_STORED_ENTRIES = 2_000_000_000, 20_000_000_000
 MAX_COUNT = 2**32 - 1
 
 # Barcodes are written back unchanged, so one that would break a table or run in a spreadsheet
@@ -30,11 +31,14 @@ class NotCountsError(InputError):
         )
 
 
-def check_size(path: Path | str, *, barcodes: int = 0, features: int = 0, entries: int = 0) -> None:
+def check_size(
+    path: Path | str, *, barcodes: int = 0, features: int = 0, entries: int = 0, stored: int = 0
+) -> None:
     for size, limit, what in (
         (barcodes, MAX_BARCODES, "barcodes"),
         (features, MAX_FEATURES, "features"),
         (entries, MAX_ENTRIES, "non-zero counts"),
+        (stored, MAX_STORED_ENTRIES, "non-zero counts"),
     ):
         if size > limit:
             raise InputError(

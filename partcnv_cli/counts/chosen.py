@@ -57,7 +57,7 @@ def read_chosen(source: CountSource, options: CallOptions, threads: int) -> Chos
         umap = umap[shown]
     del table
 
-    matrix = source.read(chosen, threads)
+    matrix = (source.stream or source.read)(chosen, threads)
     if is_list:
         matrix = matrix.among(source.barcodes, chosen)
     listed = chosen if is_list else None

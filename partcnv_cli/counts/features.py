@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +11,7 @@ from scipy import sparse
 from partcnv_cli.counts.checks import as_counts, check_barcodes, sizes_disagree
 from partcnv_cli.data.blocks import in_threads, keep_columns, row_blocks, row_sums, view
 from partcnv_cli.data.matrix import CountMatrix
+from partcnv_cli.data.on_disk import Counts, DiskCounts
 from partcnv_cli.errors import InputError
 from partcnv_cli.io.spreadsheet import column_key
 
@@ -49,7 +50,7 @@ class Features:
 
 def assemble(
     path: Path | str,
-    counts: sparse.csr_array,
+    counts: Counts,
     barcodes: np.ndarray,
     features: Features,
     threads: int = 1,
@@ -67,12 +68,22 @@ def assemble(
 
     genes = _genes(path, ids, symbols, features.types)
     kept = genes & _human(path, ids, genes, features.genomes)
-    foreign = row_sums(counts, genes & ~kept) if (genes & ~kept).any() else None
-    if not kept.all():
-        counts, ids, symbols = keep_columns(counts, kept), ids[kept], symbols[kept]
-    counts, spliced = _join_splicing_states(counts, ids)
-    ids, symbols = _plain(ids[spliced]), _plain(symbols[spliced])
-    return CountMatrix(_canonical(path, counts, threads), barcodes, ids, symbols, foreign)
+    foreign = row_sums(counts, genes & ~kept, threads) if (genes & ~kept).any() else None
+    spliced, joined = _splicing_states(ids[kept])
+    ids, symbols = (_plain(names[kept][spliced]) for names in (ids, symbols))
+
+    def of_genes(block: sparse.csr_array, threads: int = 1) -> sparse.csr_array:
+        block = block if kept.all() else keep_columns(block, kept)
+        if joined is not None:
+            arrays = (block.data, joined[block.indices], block.indptr)
+            block = sparse.csr_array(arrays, shape=(block.shape[0], len(ids)))
+        return _canonical(path, block, threads)
+
+    if isinstance(counts, DiskCounts):
+        own = replace(counts, read=lambda rows: of_genes(counts[rows]), features=len(ids))
+    else:
+        own = of_genes(counts, threads)
+    return CountMatrix(own, barcodes, ids, symbols, foreign)
 
 
 def listed_features(headings: list[str], columns: list[np.ndarray]) -> Features:
@@ -173,12 +184,10 @@ def _plain(names: np.ndarray) -> np.ndarray:
     return names
 
 
-def _join_splicing_states(
-    counts: sparse.csr_array, ids: np.ndarray
-) -> tuple[sparse.csr_array, np.ndarray | slice]:
-    """The counts with each gene's states in one column, as repeated entries, and those columns."""
+def _splicing_states(ids: np.ndarray) -> tuple[np.ndarray | slice, np.ndarray | None]:
+    """The features that name a gene; and each feature's number among those, if any has states."""
     if _share(lambda name: name.endswith(SPLICING_STATES), ids) < 0.25:
-        return counts, slice(None)
+        return slice(None), None
     column_of = {name: column for column, name in enumerate(ids)}
     # HLA-A is a gene, since no feature is named HLA.
     target = [
@@ -186,8 +195,7 @@ def _join_splicing_states(
         for column, name in enumerate(ids)
     ]
     kept, place = np.unique(target, return_inverse=True)
-    arrays = (counts.data, place.astype(np.int32)[counts.indices], counts.indptr)
-    return sparse.csr_array(arrays, shape=(counts.shape[0], len(kept))), kept
+    return kept, place.astype(np.int32)
 
 
 def _canonical(path: Path | str, counts: sparse.csr_array, threads: int) -> sparse.csr_array:

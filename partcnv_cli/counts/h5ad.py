@@ -116,11 +116,14 @@ def open_places(
         raise InputError(f"{file} has no layer {layer}. Give `layer=` one of: {', '.join(named)}.")
 
     @reporting_damage(file)
-    def read(chosen: np.ndarray, threads: int) -> CountMatrix:
-        return assemble(file, matrix.read(chosen, threads), cells.index[chosen], features, threads)
+    def read(chosen: np.ndarray, threads: int, may_stay: bool = False) -> CountMatrix:
+        counts = matrix.open(chosen, threads, may_stay)
+        return assemble(file, counts, cells.index[chosen], features, threads)
 
     umap = reporting_damage(file)(partial(_umap, obsm, len(cells.index)))
-    return CountSource(file, cells.index, read, cells.columns, umap)
+    # An object has no file to take a checksum of, so its counts are needed whole.
+    stream = partial(read, may_stay=isinstance(file, Path))
+    return CountSource(file, cells.index, read, cells.columns, umap, stream)
 
 
 def _stored(file: Path | str, name: str, place: Place, cells: int) -> StoredMatrix:

@@ -2,7 +2,6 @@
 
 import math
 import re
-import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from importlib import import_module
@@ -11,6 +10,7 @@ from pathlib import Path
 
 import h5py
 import numpy as np
+from zlib_ng import zlib_ng
 
 from partcnv_cli.counts.checks import sizes_disagree
 from partcnv_cli.errors import InputError
@@ -52,7 +52,7 @@ def reporting_damage(path: Path | str) -> Iterator[None]:
         RuntimeError,
         TypeError,
         ValueError,
-        zlib.error,
+        zlib_ng.error,
     ) as error:
         if isinstance(path, str):  # an object in memory, which no copy would mend
             raise
@@ -118,7 +118,7 @@ def _unpack(content: bytes, dtype: np.dtype, length: int) -> np.ndarray:
     through h5py, which no second thread can share. For a large sample that is seconds of each call.
     """
     size = length * dtype.itemsize
-    inflater = zlib.decompressobj()
+    inflater = zlib_ng.decompressobj()
     raw = inflater.decompress(content, 2 * length)
     # Counts and gene numbers nearly always fit two bytes, which spares inflating the rest.
     if len(raw) == 2 * length < size and _only_zeros_follow(raw, size - len(raw), content):
@@ -129,12 +129,12 @@ def _unpack(content: bytes, dtype: np.dtype, length: int) -> np.ndarray:
         return values
     raw += inflater.decompress(inflater.unconsumed_tail, size + 1 - len(raw))
     if len(raw) != size or not inflater.eof:
-        raise zlib.error("a chunk has the wrong length")
+        raise zlib_ng.error("a chunk has the wrong length")
     planes = np.frombuffer(raw, dtype=np.uint8).reshape(dtype.itemsize, length)
     return np.ascontiguousarray(planes.T).view(dtype).ravel()
 
 
 def _only_zeros_follow(start: bytes, zeros: int, stream: bytes) -> bool:
     """Whether the Adler-32 that ends a zlib stream (RFC 1950) is that of `start`, then zeros."""
-    weighted, total = divmod(zlib.adler32(start), 1 << 16)
+    weighted, total = divmod(zlib_ng.adler32(start), 1 << 16)
     return (weighted + zeros * total) % ADLER_MODULUS << 16 | total == int.from_bytes(stream[-4:])

@@ -22,12 +22,10 @@ def has_read_counts(matrix: CountMatrix) -> bool:
     Depth alone cannot tell. More molecules bring more genes into view, whereas amplification
     raises the counts of the genes already seen, and unevenly.
     """
-    indptr = matrix.counts.indptr
-    detected = np.diff(indptr)
+    detected = np.diff(matrix.counts.indptr)
     rows = np.flatnonzero(detected >= max(1, min(JUDGED_GENES, detected.max(initial=0) // 2)))
-    rows = rows[:: max(1, len(rows) // JUDGED_CELLS)]
-    votes = sum(_is_amplified(matrix.counts.data[indptr[row] : indptr[row + 1]]) for row in rows)
-    return 2 * votes > len(rows)
+    some = matrix.counts[rows[:: max(1, len(rows) // JUDGED_CELLS)]]
+    return 2 * sum(map(_is_amplified, np.split(some.data, some.indptr[1:-1]))) > some.shape[0]
 
 
 def _is_amplified(counts: np.ndarray) -> bool:

@@ -1,6 +1,7 @@
 """Placing a matrix's features on the genome, and refusing a matrix that cannot show dosage."""
 
 import re
+from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -42,6 +43,11 @@ class Located:
     @property
     def placed(self) -> np.ndarray:
         return (self.rows != UNKNOWN) | self.mitochondrial
+
+    def named(self, symbols: Collection[str]) -> np.ndarray:
+        """(features,) bool: those that the table gives one of these symbols."""
+        wanted = np.fromiter(map(set(symbols).__contains__, self.table.symbol), dtype=bool)
+        return (self.rows != UNKNOWN) & wanted[self.rows]
 
     def genes(self, seen: np.ndarray) -> Genes:
         """The nuclear genes in genome order, given the cells that show each feature.

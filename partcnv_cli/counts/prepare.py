@@ -1,17 +1,19 @@
 """From a count matrix to what the models see: quality control, and genes in genome order."""
 
 from collections import Counter
+from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-from scipy import sparse
 
 from partcnv_cli.counts.droplets import least_cell_counts
 from partcnv_cli.counts.kind import has_read_counts
 from partcnv_cli.counts.locate import Located, locate
-from partcnv_cli.data.blocks import cells_per_column, row_sums
+from partcnv_cli.counts.tally import Tally, tally_cells
+from partcnv_cli.data.blocks import cells_per_column
 from partcnv_cli.data.matrix import CountMatrix
+from partcnv_cli.data.progress import Progress, silent
 from partcnv_cli.data.sample import Sample
 from partcnv_cli.errors import InputError
 
@@ -61,26 +63,39 @@ def prepare(
     limits: QcLimits,
     listed: np.ndarray | None = None,
     gtf: Path | None = None,
+    markers: Collection[str] = (),
     threads: int = 1,
+    progress: Progress = silent,
 ) -> Prepared:
-    """`listed` is a mask of the barcodes, where the user has said which of them are cells."""
-    counts = matrix.counts
+    """`listed` is a mask of the barcodes, where the user has said which of them are cells.
+
+    The counts of the genes named in `markers` are set aside.
+    """
     located = locate(matrix, gtf)
     reads = has_read_counts(matrix)
     given = {name: value for name, value in vars(limits).items() if value is not None}
     used = vars(READ_LIMITS if reads else UMI_LIMITS) | given
 
-    totals, detected, mitochondrial = _cell_statistics(counts, located, threads)
+    def failures(rows: slice, cells: Tally, least_counts: int = 0) -> dict[str, np.ndarray | bool]:
+        foreign, totals = matrix.foreign_counts, cells.totals
+        return {
+            "not_listed": listed is not None and ~listed[rows],
+            "other_species": foreign is not None
+            and totals < MIN_HUMAN_SHARE * (totals + foreign[rows]),
+            "empty_droplet": totals < least_counts,
+            "few_genes": cells.detected < max(1, used["min_genes"]),
+            "high_mito": cells.mitochondrial > used["max_mito"] * totals,
+        }
+
+    def passes(rows: slice, cells: Tally) -> np.ndarray:
+        return ~np.any(np.broadcast_arrays(*failures(rows, cells).values()), axis=0)
+
+    possible = int((np.diff(matrix.counts.indptr) >= used["min_genes"]).sum())
+    found = tally_cells(matrix.counts, located, markers, passes, possible, threads, progress)
+    counts, totals, everything = found.counts, found.cells.totals, slice(None)
     # A list of cells is the user's own answer to which droplets hold one.
     least_counts = 0 if listed is not None or reads else least_cell_counts(totals)
-    failed = {
-        "not_listed": listed is not None and ~listed,
-        "other_species": matrix.foreign_counts is not None
-        and totals < MIN_HUMAN_SHARE * (totals + matrix.foreign_counts),
-        "empty_droplet": totals < least_counts,
-        "few_genes": detected < max(1, used["min_genes"]),
-        "high_mito": mitochondrial > used["max_mito"] * totals,
-    }
+    failed = failures(everything, found.cells, least_counts)
     reasons = np.select([np.broadcast_to(f, len(totals)) for f in failed.values()], range(1, 6))
     qc, passing = np.array([PASS, *failed], dtype=object)[reasons], reasons == 0
     rows = np.flatnonzero(passing)
@@ -88,30 +103,22 @@ def prepare(
         raise InputError(f"no cell is left after QC: {_failures(qc)}.")
     _refuse_rounded(matrix, rows, totals[rows])
 
-    seen = cells_per_column(counts, passing, threads)
+    empty = passes(everything, found.cells) & ~passing
+    seen = found.seen - cells_per_column(counts, empty, threads)
     assayed = located.genes(seen)
     genes = assayed.take(seen[assayed.column] >= max(1, used["min_gene_share"] * len(rows)))
     if not len(genes):
         raise InputError("no gene is seen in enough cells. Lower `min_gene_share=`.")
     return Prepared(
-        sample=Sample(counts, rows, totals[rows], genes, assayed, reads),
+        sample=Sample(
+            counts, rows, totals[rows], genes, assayed, reads, marker_counts=found.markers
+        ),
         qc=qc,
-        detected=detected[rows],
+        detected=found.cells.detected[rows],
         limits=QcLimits(**used),
         gene_match_rate=float(located.placed[~located.technical].mean()),
         warnings=_warnings(qc, reasons, least_counts, located, seen),
     )
-
-
-def _cell_statistics(
-    counts: sparse.csr_array, located: Located, threads: int
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Each barcode's counts, genes and mitochondrial counts."""
-    totals, detected = row_sums(counts, threads=threads), np.diff(counts.indptr)
-    if located.technical.any():
-        technical = counts[:, np.flatnonzero(located.technical)]
-        totals, detected = totals - row_sums(technical), detected - np.diff(technical.indptr)
-    return totals, detected, row_sums(counts, located.mitochondrial, threads)
 
 
 def _failures(qc: np.ndarray) -> str:

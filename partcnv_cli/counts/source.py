@@ -20,3 +20,5 @@ class CountSource:
     read: Callable[[np.ndarray, int], CountMatrix]
     columns: Columns = field(default_factory=dict)  # what the file itself says of each cell
     umap: Callable[[], np.ndarray | None] = lambda: None  # (barcodes, 2)
+    # As `read`, but many counts stay in the file, and can be had while it is open.
+    stream: Callable[[np.ndarray, int], CountMatrix] | None = None

@@ -1,6 +1,9 @@
 """A matrix in HDF5, Zarr or a user's memory, copied a slab at a time into narrow arrays."""
 
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -8,9 +11,15 @@ import numpy as np
 from scipy import sparse
 
 from partcnv_cli.counts.checks import as_counts, check_size, sizes_disagree
-from partcnv_cli.counts.hdf5 import check_stored, slab_reader
-from partcnv_cli.data.blocks import BLOCK_ENTRIES, in_threads, store
+from partcnv_cli.counts.hdf5 import check_stored, reporting_damage, slab_reader
+from partcnv_cli.data.blocks import BLOCK_ENTRIES, in_threads, slices, store
+from partcnv_cli.data.on_disk import Counts, DiskCounts
 from partcnv_cli.io.files import damaged
+
+# With more entries, which some 20,000 cells have, a matrix may be left where it is.
+HELD_ENTRIES = 40_000_000
+# Entries that are quicker to read and drop than to go around.
+SKIPPED_ENTRIES = 20_000
 
 
 @dataclass(frozen=True)
@@ -25,24 +34,45 @@ class StoredMatrix:
     indptr: Any = None
     by_feature: bool = False  # CSC
 
+    def open(self, chosen: np.ndarray, threads: int, may_stay: bool) -> Counts:
+        """As `read`. If it `may_stay`, a large matrix that is stored cell by cell is not copied."""
+        if may_stay and self.indptr is not None and not self.by_feature:
+            check_size(self.file, stored=self.data.size)
+            rows, indptr = np.flatnonzero(chosen), self._pointers
+            kept = np.concatenate([[0], np.diff(indptr)[rows].cumsum()])
+            if kept[-1] > HELD_ENTRIES and self._chunk <= 4 * BLOCK_ENTRIES:
+                read = reporting_damage(self.file)(lambda some: self._read_by_cell(rows[some], 1))
+                return DiskCounts(read, kept, self.shape[1])
+        return self.read(chosen, threads)
+
     def read(self, chosen: np.ndarray, threads: int) -> sparse.csr_array:
         """The rows of a mask. The others take no memory."""
         if self.indptr is None:
             return self._read_dense(chosen)
-        indptr = self._pointers(whole=bool(chosen.all()))
+        check_size(self.file, entries=self.data.size if chosen.all() else 0)
         if self.by_feature:
-            return self._read_by_feature(indptr, chosen, threads)
-        return self._read_by_cell(indptr, chosen, threads)
+            return self._read_by_feature(self._pointers, chosen, threads)
+        return self._read_by_cell(np.flatnonzero(chosen), threads)
 
     def slabs(self) -> list[slice]:
         """Consecutive parts of `data`, each of about BLOCK_ENTRIES values."""
         check_stored(self.file, self.data)
-        length, width = self.data.shape[0], max(1, int(np.prod(self.data.shape[1:])))
-        chunk = (getattr(self.data, "chunks", None) or (1,))[0]
+        return slices(self.data.shape[0], self._slab)
+
+    @cached_property
+    def _chunk(self) -> int:
+        return int((getattr(self.data, "chunks", None) or (1,))[0])
+
+    @cached_property
+    def _slab(self) -> int:
+        width = max(1, int(np.prod(self.data.shape[1:])))
         # Whole chunks are inflated only once, unless that would take a great many rows.
-        chunk = min(chunk, max(1, 64 * BLOCK_ENTRIES // width))
-        step = chunk * max(1, BLOCK_ENTRIES // (chunk * width))
-        return [slice(first, min(first + step, length)) for first in range(0, length, step)]
+        chunk = min(self._chunk, max(1, 64 * BLOCK_ENTRIES // width))
+        return chunk * max(1, BLOCK_ENTRIES // (chunk * width))
+
+    @cached_property
+    def _readers(self) -> list[Callable[[slice], np.ndarray]]:
+        return [slab_reader(self.indices), slab_reader(self.data)]
 
     def _read_dense(self, chosen: np.ndarray) -> sparse.csr_array:
         blocks, entries = [sparse.csr_array((0, self.shape[1]), dtype=np.uint8)], 0
@@ -53,9 +83,9 @@ class StoredMatrix:
                 check_size(self.file, entries=(entries := entries + blocks[-1].nnz))
         return sparse.vstack(blocks, format="csr")
 
-    def _pointers(self, whole: bool) -> np.ndarray:
+    @cached_property
+    def _pointers(self) -> np.ndarray:
         file, data, indices = self.file, self.data, self.indices
-        check_size(file, entries=data.size if whole else 0)
         length = self.shape[self.by_feature]
         if self.indptr.shape != (length + 1,):
             raise sizes_disagree(
@@ -67,36 +97,48 @@ class StoredMatrix:
             raise sizes_disagree(file, detail)
         if indptr[0] != 0 or (np.diff(indptr) < 0).any():
             raise damaged(file, "its column pointers are out of order")
+        check_stored(file, data)
         check_stored(file, indices)
         return indptr
 
-    def _read_by_cell(
-        self, indptr: np.ndarray, chosen: np.ndarray, threads: int
-    ) -> sparse.csr_array:
-        kept_indptr = np.concatenate([[0], np.diff(indptr)[chosen].cumsum()])
+    def _read_by_cell(self, rows: np.ndarray, threads: int) -> sparse.csr_array:
+        indptr, (read_indices, read_data) = self._pointers, self._readers
+        starts, stops = indptr[rows], indptr[rows + 1]
+        kept_indptr = np.concatenate([[0], np.cumsum(stops - starts)])
         check_size(self.file, entries=kept_indptr[-1])
-        read_indices, read_data = slab_reader(self.indices), slab_reader(self.data)
 
-        def read(part: slice) -> tuple[np.ndarray, np.ndarray] | None:
-            rows, lengths = _rows_of(indptr, part)
-            if not chosen[rows].any():
-                return None
-            kept = slice(None) if chosen[rows].all() else np.repeat(chosen[rows], lengths)
+        def read(part: slice) -> tuple[np.ndarray, np.ndarray]:
+            own = slice(stops.searchsorted(part.start, "right"), starts.searchsorted(part.stop))
+            ends = np.column_stack([starts[own], stops[own]]).ravel().clip(part.start, part.stop)
+            lengths = np.diff(ends, prepend=part.start, append=part.stop)
+            wanted = np.arange(len(lengths)) % 2 == 1
+            kept = np.repeat(wanted, lengths) if lengths[~wanted].any() else slice(None)
             features = self._inside(read_indices(part)[kept], self.shape[1])
             return features, as_counts(read_data(part)[kept], self.place)
 
         columns, counts = np.empty(kept_indptr[-1], np.int32), np.empty(kept_indptr[-1], np.uint8)
         held = 0
-        for features, values in filter(None, in_threads(read, self.slabs(), threads)):
+        for features, values in in_threads(read, self._parts(starts, stops), threads):
             part = slice(held, held := held + len(values))
             columns[part], counts = features, store(counts, part, values)
         shape = (len(kept_indptr) - 1, self.shape[1])
         return sparse.csr_array((counts, columns, kept_indptr.astype(np.int32)), shape=shape)
 
+    def _parts(self, starts: np.ndarray, stops: np.ndarray) -> Iterator[slice]:
+        """Runs of entries that hold these rising ranges, each within one slab."""
+        starts, stops = starts[stops > starts], stops[stops > starts]
+        apart = starts[1:] - stops[:-1] >= max(self._chunk, SKIPPED_ENTRIES)
+        firsts, lasts = np.append(starts[:1], starts[1:][apart]), stops[:-1][apart]
+        for first, last in zip(
+            firsts.tolist(), [*lasts.tolist(), *stops[-1:].tolist()], strict=True
+        ):
+            cuts = range((first // self._slab + 1) * self._slab, last, self._slab)
+            yield from (slice(*ends) for ends in pairwise([first, *cuts, last]))
+
     def _read_by_feature(
         self, indptr: np.ndarray, chosen: np.ndarray, threads: int
     ) -> sparse.csr_array:
-        read_indices, read_data = slab_reader(self.indices), slab_reader(self.data)
+        read_indices, read_data = self._readers
         row_of = np.cumsum(chosen, dtype=np.int32) - 1
         rows, counts = [np.empty(0, np.int32)], [np.empty(0, np.uint8)]
         kept_indptr = np.zeros(len(indptr), np.int64)
@@ -120,10 +162,3 @@ class StoredMatrix:
         if len(indices) and (indices.min() < 0 or indices.max() >= size):
             raise sizes_disagree(self.file, f"an entry lies outside its shape of {size:,}")
         return indices
-
-
-def _rows_of(indptr: np.ndarray, part: slice) -> tuple[slice, np.ndarray]:
-    """The rows that some consecutive entries belong to, and how many of them each row has."""
-    first = int(np.searchsorted(indptr, part.start, side="right")) - 1
-    stop = int(np.searchsorted(indptr, part.stop))
-    return slice(first, stop), np.diff(indptr[first : stop + 1].clip(part.start, part.stop))

@@ -10,6 +10,8 @@ from typing import TypeVar
 import numpy as np
 from scipy import sparse
 
+from partcnv_cli.data.on_disk import Counts, DiskCounts
+
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
@@ -50,17 +52,26 @@ def store(filling: np.ndarray, part: slice, values: np.ndarray) -> np.ndarray:
     return filling
 
 
-def row_blocks(counts: sparse.csr_array) -> list[slice]:
-    starts = np.searchsorted(counts.indptr, np.arange(BLOCK_ENTRIES, counts.nnz, BLOCK_ENTRIES))
+def row_blocks(counts: Counts) -> list[slice]:
+    """On disk they are longer, as the chunk between two blocks is read for both."""
+    entries = BLOCK_ENTRIES * (4 if isinstance(counts, DiskCounts) else 1)
+    starts = np.searchsorted(counts.indptr, np.arange(entries, counts.indptr[-1], entries))
     return [slice(*pair) for pair in pairwise(sorted({0, *starts.tolist(), counts.shape[0]}))]
+
+
+def slices(count: int, size: int) -> list[slice]:
+    """Consecutive parts of so many items, the last of which may be short."""
+    return [slice(first, min(first + size, count)) for first in range(0, count, size)]
 
 
 def entries_of(counts: sparse.csr_array, rows: slice) -> slice:
     return slice(int(counts.indptr[rows.start]), int(counts.indptr[rows.stop]))
 
 
-def view(counts: sparse.csr_array, rows: slice) -> sparse.csr_array:
+def view(counts: Counts, rows: slice) -> sparse.csr_array:
     """Some rows, sharing the matrix's memory. Slicing and the constructor would both copy them."""
+    if isinstance(counts, DiskCounts):
+        return counts[np.arange(rows.start, rows.stop)]
     block = sparse.csr_array((rows.stop - rows.start, counts.shape[1]), dtype=counts.dtype)
     entries = entries_of(counts, rows)
     block.data, block.indices = counts.data[entries], counts.indices[entries]
@@ -68,28 +79,35 @@ def view(counts: sparse.csr_array, rows: slice) -> sparse.csr_array:
     return block
 
 
-def row_sums(
-    counts: sparse.csr_array, columns: np.ndarray | None = None, threads: int = 1
-) -> np.ndarray:
+def row_sums(counts: Counts, columns: np.ndarray | None = None, threads: int = 1) -> np.ndarray:
     """(rows,) float64 sums, over all columns or over those of a mask."""
     if columns is not None and not columns.any():
         return np.zeros(counts.shape[0])
-    weights = np.ones(counts.shape[1]) if columns is None else columns.astype(np.float64)
-    sums = in_threads(lambda rows: view(counts, rows) @ weights, row_blocks(counts), threads)
-    return np.concatenate([np.zeros(0), *sums])
+
+    def add_up(rows: slice) -> np.ndarray:
+        block = view(counts, rows)
+        if columns is not None:
+            return block @ columns.astype(float)
+        sums, filled = np.zeros(block.shape[0]), np.diff(block.indptr) > 0
+        sums[filled] = np.add.reduceat(block.data, block.indptr[:-1][filled], dtype=np.int64)
+        return sums
+
+    return np.concatenate([np.zeros(0), *in_threads(add_up, row_blocks(counts), threads)])
 
 
-def cells_per_column(counts: sparse.csr_array, chosen: np.ndarray, threads: int = 1) -> np.ndarray:
+def cells_per_column(counts: Counts, chosen: np.ndarray, threads: int = 1) -> np.ndarray:
     """(columns,) how many of the rows in a mask have a count in each column."""
     none = np.zeros(counts.shape[1], dtype=np.int64)
 
     def tally(rows: slice) -> np.ndarray:
-        seen = np.bincount(counts.indices[entries_of(counts, rows)], minlength=len(none))
+        block = view(counts, rows)
+        seen = np.bincount(block.indices, minlength=len(none))
         if not chosen[rows].all():
-            seen -= np.bincount(view(counts, rows)[~chosen[rows]].indices, minlength=len(none))
+            seen -= np.bincount(block[~chosen[rows]].indices, minlength=len(none))
         return seen
 
-    return sum(in_threads(tally, row_blocks(counts), threads), start=none)
+    blocks = (rows for rows in row_blocks(counts) if chosen[rows].any())
+    return sum(in_threads(tally, blocks, threads), start=none)
 
 
 def keep_columns(counts: sparse.csr_array, kept: np.ndarray) -> sparse.csr_array:

@@ -1,6 +1,7 @@
 """Genes with a position."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, fields
 
 import numpy as np
 
@@ -26,7 +27,12 @@ class Genes:
         return len(self.column)
 
     def take(self, chosen: np.ndarray) -> "Genes":
-        return Genes(**{name: values[chosen] for name, values in vars(self).items()})
+        return Genes(**{each.name: getattr(self, each.name)[chosen] for each in fields(self)})
+
+    def named(self, symbols: Iterable[str]) -> "Genes":
+        # For strings, `np.isin` takes ten times as long.
+        wanted = map(set(symbols).__contains__, self.symbol.tolist())
+        return self.take(np.flatnonzero(np.fromiter(wanted, dtype=bool, count=len(self))))
 
     def inside(self, region: Region) -> np.ndarray:
         """Which genes start in the region. Pseudoautosomal genes belong to neither X nor Y."""

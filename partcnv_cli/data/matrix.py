@@ -1,17 +1,22 @@
 """A count matrix as it was read."""
 
 from dataclasses import dataclass, replace
+from typing import Generic, TypeVar
 
 import numpy as np
-from scipy import sparse
+
+from partcnv_cli.data.on_disk import among
+
+# A `csr_array`, unless the caller has asked for `DiskCounts`.
+Held = TypeVar("Held")
 
 
 @dataclass(frozen=True)
-class CountMatrix:
+class CountMatrix(Generic[Held]):
     # (barcodes, features), in the narrowest unsigned type that holds the counts, with no explicit
     # zeros or repeated entries, and with sorted int32 indices. Widen a block before doing
     # arithmetic on it.
-    counts: sparse.csr_array
+    counts: Held
     barcodes: np.ndarray  # str
     gene_ids: np.ndarray  # str; the symbol where the file has no ID
     symbols: np.ndarray  # str; the ID where the file has no symbol
@@ -20,11 +25,7 @@ class CountMatrix:
 
     def among(self, barcodes: np.ndarray, own: np.ndarray) -> "CountMatrix":
         """With an empty row for each further barcode. The mask `own` marks this matrix's."""
-        indptr = self.counts.indptr[np.concatenate([[0], np.cumsum(own)])]
-        counts = sparse.csr_array(
-            (self.counts.data, self.counts.indices, indptr), shape=(len(own), len(self.gene_ids))
-        )
-        counts.has_canonical_format = True
+        counts = among(self.counts, own)
         foreign = None
         if self.foreign_counts is not None:
             foreign = np.zeros(len(own))

@@ -1,12 +1,22 @@
 """What the models see of a sample: the cells that passed QC, and the genes with a position."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Protocol
 
 import numpy as np
 from scipy import sparse
 
+from partcnv_cli.data.blocks import in_threads, slices, view
 from partcnv_cli.data.genes import Genes
+from partcnv_cli.data.on_disk import Counts
+
+# Cells to ask for at a time: a few tens of megabytes, however large the sample.
+BLOCK_CELLS = 768
+# Dense counts that fit the processor's cache.
+CACHED_ENTRIES = 400_000
+# Whatever is drawn from all the cells is drawn from about this many, which stay in memory.
+HELD_CELLS = 10_000
+GOLDEN_RATIO = (1 + 5**0.5) / 2
 
 
 class GeneFactors(Protocol):
@@ -26,7 +36,7 @@ class GeneFactors(Protocol):
 class Sample:
     """A view of the matrix, which is too large to copy. Cells and genes are numbered within it."""
 
-    counts: sparse.csr_array  # (barcodes, features), as read
+    counts: Counts  # (barcodes, features), as read
     rows: np.ndarray  # (cells,) rising: the rows that passed QC
     totals: np.ndarray  # (cells,) float64: all counts of each cell
     genes: Genes  # located, and seen in enough cells
@@ -34,27 +44,43 @@ class Sample:
     reads: bool = False  # read counts without UMIs
     sc2p: GeneFactors | None = None  # its factors replace the depth, if it is there
     sc2p_optional: bool = False  # the default method may keep to the depth, if that shows more
+    # As `counts`, with the entries of a few marker genes alone. It spares a pass over the file.
+    marker_counts: sparse.csr_array | None = None
 
     def __len__(self) -> int:
         return len(self.rows)
 
-    def block(self, columns: np.ndarray, cells: np.ndarray | slice = slice(None)) -> np.ndarray:
-        """Dense float32 counts, (cells, columns), for distinct columns of the matrix."""
+    @property
+    def markers(self) -> "Sample":
+        """To ask for the marker genes of sex and lineage."""
+        return self if self.marker_counts is None else replace(self, counts=self.marker_counts)
+
+    def by_gene(
+        self, columns: np.ndarray, cells: np.ndarray | slice = slice(None), threads: int = 1
+    ) -> np.ndarray:
+        """Dense float32 counts (columns, cells), for distinct columns and rising cells."""
         rows = self.rows[cells]
-        dense = np.empty((len(rows), len(columns)), dtype=np.float32)
+        dense = np.empty((len(columns), len(rows)), dtype=np.float32)
         # Sending the unwanted columns to a spare one is quicker than picking the wanted.
         place = np.full(self.counts.shape[1], len(columns), dtype=np.int32)
         place[columns] = np.arange(len(columns))
-        for first in range(0, len(rows), CACHED_CELLS):
-            part = slice(first, first + CACHED_CELLS)
-            some = self.counts[rows[part]]
-            arrays = (some.data, place.take(some.indices), some.indptr)
-            wide = sparse.csr_array(arrays, shape=(some.shape[0], len(columns) + 1))
-            dense[part] = wide.toarray()[:, :-1]
+
+        def fill(block: slice) -> None:
+            counts = self.counts[rows[block]]
+            for part in slices(counts.shape[0], CACHED_ENTRIES // (len(columns) + 1) + 1):
+                some = view(counts, part)
+                arrays = (some.data, place.take(some.indices), some.indptr)
+                wide = sparse.csr_array(arrays, shape=(some.shape[0], len(columns) + 1))
+                dense[:, block][:, part] = wide.toarray()[:, :-1].T
+
+        list(in_threads(fill, slices(len(rows), BLOCK_CELLS), threads))
         return dense
 
 
-# Cells whose counts fit the processor's cache.
-CACHED_CELLS = 128
-# Cells to ask `block` for at a time: a few tens of megabytes, however large the sample.
-BLOCK_CELLS = 2_000
+def drawn(chances: np.ndarray, first: int = 0) -> np.ndarray:
+    """Rising positions of evenly spread cells, each taken with its chance, from cell `first` on.
+
+    A cell that one draw takes is in every draw with a higher chance, so most are among those held.
+    """
+    turns = np.arange(first, first + len(chances)) * GOLDEN_RATIO
+    return np.flatnonzero(turns - np.floor(turns) < chances)

@@ -6,6 +6,7 @@ import numpy as np
 
 from partcnv_cli.data.fit import AberrationFit, CloneFit, Fit
 from partcnv_cli.data.hypothesis import Hypothesis
+from partcnv_cli.data.progress import Progress, silent
 from partcnv_cli.data.sample import Sample
 from partcnv_cli.data.side_information import SideInformation
 from partcnv_cli.model.calls.aberrations import aberration_fits
@@ -44,9 +45,10 @@ def fit_adjusted(
     *,
     seed: int = 0,
     threads: int = 1,
+    progress: Progress = silent,
 ) -> Fit:
     sex = check_sex(sample, hypothesis)
-    findings = find(sample, hypothesis, side_information, sex, seed, threads)
+    findings = find(sample, hypothesis, side_information, sex, seed, threads, progress)
     if findings is None:
         fit = _untested(sample, hypothesis)
     else:

@@ -13,7 +13,7 @@ from scipy import sparse
 
 from partcnv_cli.data.blocks import in_threads
 from partcnv_cli.data.sample import Sample
-from partcnv_cli.model.state import counts_by_gene, fit_state, squared_distances, subsample
+from partcnv_cli.model.state import fit_state, squared_distances, subsample
 
 NEIGHBOURS = 40
 # With less, a neighbourhood is much of the sample, or the state cannot tell cell types apart.
@@ -79,11 +79,11 @@ def find_doublets(
     pairs = random_pairs(library[fitted], rng)
     # Fitted to the simulated doublets too, the state shows what sets them apart.
     joined = _with_simulated(sample, fitted, pairs, rng)
-    state = fit_state(counts_by_gene(joined, columns, subsample(joined, seed)), sample.genes, seed)
+    state = fit_state(joined.by_gene(columns, subsample(joined, seed)), sample.genes, seed)
 
     def place(among: Sample, cells: np.ndarray) -> np.ndarray:
         """(cells, components + 1) the state, and then the log depth."""
-        counts = counts_by_gene(among, columns, cells)
+        counts = among.by_gene(columns, cells)
         depth = state.depth(counts)
         return np.column_stack([state.components(counts, depth), np.log(depth)])
 

@@ -4,7 +4,8 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from partcnv_cli.data.sample import Sample
+from partcnv_cli.data.blocks import slices
+from partcnv_cli.data.sample import HELD_CELLS, Sample
 
 # Model-labelled markers, with round counts per million in the normal profiles of their lineage.
 MARKERS = {
@@ -33,6 +34,7 @@ KINDS = (
     ("b", {**MARKERS["b"], "MS4A1": 50, "DNTT": 800, "VPREB1": 800, "CD34": 150}),
     ("other", {}),
 )
+LINEAGE_MARKERS = tuple(dict.fromkeys(name for _, markers in KINDS for name in markers))
 LINEAGES = ("myeloid", "erythroid", "b", "plasma", "t_nk", "other")
 # A clone of stem cells makes red cells too, and one of B cells makes plasma cells.
 OFFSPRING = {"myeloid": "erythroid", "b": "plasma"}
@@ -43,7 +45,9 @@ ROUNDS = 20
 
 def lineage_probabilities(sample: Sample) -> np.ndarray:
     """Float32 (lineages of `MARKERS`, cells)."""
-    odds = ODDS * np.exp(np.minimum(_log_odds(sample, list(MARKERS.values()), slice(None)), 50))
+    parts = slices(len(sample), HELD_CELLS)
+    log_odds = np.hstack([_log_odds(sample, list(MARKERS.values()), part) for part in parts])
+    odds = ODDS * np.exp(np.minimum(log_odds, 50))
     return (odds / (1 + odds.sum(axis=0))).astype(np.float32)
 
 
@@ -51,7 +55,7 @@ def lineages_of(sample: Sample, cells: np.ndarray) -> np.ndarray:
     """(`LINEAGES`, cells) probabilities, with the kinds' shares fitted to these very cells."""
     log_odds = _log_odds(sample, [markers for _, markers in KINDS], cells)
     # Many matrices leave out the genes that no cell shows.
-    assayed = set(sample.assayed.symbol.tolist())
+    assayed = set(sample.assayed.named(LINEAGE_MARKERS).symbol.tolist())
     log_odds[[bool(markers) and assayed.isdisjoint(markers) for _, markers in KINDS]] = -np.inf
     member = likelihood = np.exp(log_odds - log_odds.max(axis=0))
     for _ in range(ROUNDS):
@@ -89,10 +93,10 @@ def _log_odds(
     sample: Sample, kinds: Sequence[Mapping[str, int]], cells: np.ndarray | slice
 ) -> np.ndarray:
     """(kinds, cells) against a cell that shows only strays. A marker's counts are geometric."""
-    genes = sample.assayed.take(np.isin(sample.assayed.symbol, [n for k in kinds for n in k]))
+    genes = sample.assayed.named(name for markers in kinds for name in markers)
     # Reads repeat molecules, so they count as if the cell had a UMI assay's depth.
     depth = np.minimum(sample.totals[cells], 10_000)
-    counts = sample.block(genes.column, cells).T * (depth / sample.totals[cells])
+    counts = sample.markers.by_gene(genes.column, cells) * (depth / sample.totals[cells])
     log_odds = np.zeros((len(kinds), len(depth)))
     for row, markers in zip(log_odds, kinds, strict=True):
         own = np.isin(genes.symbol, list(markers))

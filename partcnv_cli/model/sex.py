@@ -21,6 +21,7 @@ Y_PER_MILLION = {
     "ZFY": 15.0,
 }
 XIST_PER_MILLION = 300.0
+SEX_MARKERS = (*Y_PER_MILLION, XIST)
 # Bounds on each marker's level, as a share of the above: in the cells that make it, and in those
 # that show it only from ambient RNA, mismapped reads or, for XIST, a leukaemia's leaky silencing.
 MADE, NOT_MADE = (0.3, 8.0), (0.002, 0.2)
@@ -129,8 +130,8 @@ def check_sex(sample: Sample, hypothesis: Hypothesis) -> SexCheck:
 
 
 def _markers(sample: Sample) -> Markers:
-    genes = sample.assayed.take(np.isin(sample.assayed.symbol, [*Y_PER_MILLION, XIST]))
-    of_y, values = genes.symbol != XIST, sample.block(genes.column).T
+    genes = sample.assayed.named(SEX_MARKERS)
+    of_y, values = genes.symbol != XIST, sample.markers.by_gene(genes.column)
     y_rates = np.array([Y_PER_MILLION[name] for name in genes.symbol[of_y]], dtype=float)
     rates = np.array([y_rates.sum(), XIST_PER_MILLION * (~of_y).any()])
     rates[0] *= rates[0] >= MIN_Y_PER_MILLION

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from partcnv_cli.data.blocks import in_threads
+from partcnv_cli.data.blocks import in_threads, slices
 from partcnv_cli.data.genes import Genes
 from partcnv_cli.data.region import AUTOSOMES
-from partcnv_cli.data.sample import Sample
+from partcnv_cli.data.sample import BLOCK_CELLS, HELD_CELLS, Sample, drawn
 from partcnv_cli.genome.bands import centromere
 
 # Cells that the state and the genes' regressions are fitted to. More add time and no accuracy.
@@ -20,8 +20,8 @@ CELLS_PER_COMPONENT = 12
 MAX_STANDARD_SCORE = 10.0
 # Mean of log(1 + count) from about one count in each cell.
 WELL_EXPRESSED = 0.7
-# Cells, and genes, whose counts fit the processor's cache.
-CACHED_CELLS, CACHED_GENES = 128, 64
+# Genes whose counts fit the processor's cache.
+CACHED_GENES = 64
 
 
 @dataclass(frozen=True)
@@ -54,36 +54,23 @@ class StateMap:
 def cell_state(sample: Sample, *, seed: int = 0, threads: int = 1) -> np.ndarray:
     """(cells, components) of every cell."""
     columns = sample.genes.column
-    counts = counts_by_gene(sample, columns, subsample(sample, seed), threads)
+    counts = sample.by_gene(columns, subsample(sample, seed), threads)
     state = fit_state(counts, sample.genes, seed, threads)
 
-    def place(cells: np.ndarray) -> np.ndarray:
-        block = counts_by_gene(sample, columns, cells)
+    def place(cells: slice) -> np.ndarray:
+        block = sample.by_gene(columns, cells)
         return state.components(block, state.depth(block))
 
-    parts = np.array_split(np.arange(len(sample)), len(sample) // 500 + 1)
-    return np.vstack(list(in_threads(place, parts, threads)))
+    return np.vstack(list(in_threads(place, slices(len(sample), BLOCK_CELLS), threads)))
 
 
 def subsample(sample: Sample, seed: int) -> np.ndarray:
-    """Rising numbers of the cells to fit to. The draw hardly depends on the cells' order."""
-    genes_seen = np.diff(sample.counts.indptr)[sample.rows]
-    ranked = np.lexsort((genes_seen, sample.totals))
-    return np.sort(ranked[np.random.default_rng(seed).permutation(len(sample))[:FITTED_CELLS]])
-
-
-def counts_by_gene(
-    sample: Sample, columns: np.ndarray, cells: np.ndarray, threads: int = 1
-) -> np.ndarray:
-    """Float32 (columns, cells): the transpose of `Sample.block`, with contiguous rows."""
-    values = np.empty((len(columns), len(cells)), dtype=np.float32)
-
-    def fill(first: int) -> None:
-        part = slice(first, first + CACHED_CELLS)
-        values[:, part] = sample.block(columns, cells[part]).T
-
-    list(in_threads(fill, range(0, len(cells), CACHED_CELLS), threads))
-    return values
+    """Rising numbers of the cells to fit to. Up to `HELD_CELLS`, their order hardly matters."""
+    held = drawn(np.full(len(sample), HELD_CELLS / len(sample)))
+    ranked = held[
+        np.lexsort((np.diff(sample.counts.indptr)[sample.rows[held]], sample.totals[held]))
+    ]
+    return np.sort(ranked[np.random.default_rng(seed).permutation(len(held))[:FITTED_CELLS]])
 
 
 def arms_of(genes: Genes) -> np.ndarray:

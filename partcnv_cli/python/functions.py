@@ -1,7 +1,6 @@
 """`partcnv call`, `partcnv query` and `partcnv parse` as functions."""
 
 import os
-import sys
 import warnings
 from collections.abc import Callable, Sequence
 from enum import StrEnum
@@ -16,10 +15,12 @@ import pandas as pd
 from partcnv_cli.cohort.query import query_folder
 from partcnv_cli.data.hypothesis import Kind
 from partcnv_cli.data.options import CallOptions, Change, Method, Normalization, file_or_column
+from partcnv_cli.data.progress import in_words, silent
 from partcnv_cli.errors import InputError
 from partcnv_cli.karyotype.display import as_json
 from partcnv_cli.karyotype.reading import read_karyotype
 from partcnv_cli.pipeline import call_sample, files_read
+from partcnv_cli.terminal import LOGGED, say
 
 from .result import Result, ResultWarning, answer, region_texts
 
@@ -115,10 +116,7 @@ def call(
         seed=_whole("seed", seed, 0),
     ).checked()
 
-    def step(name: str) -> None:
-        if progress:
-            print(f"partcnv: {name}", file=sys.stderr, flush=True)
-
+    step = in_words(lambda text: say(f"partcnv: {text}"), LOGGED) if progress else silent
     files = call_sample(source, options, threads=_whole("threads", threads, 1), step=step)
     for text in files.warnings:
         warnings.warn(text, ResultWarning, stacklevel=3)

@@ -3,8 +3,9 @@
 import numpy as np
 
 from partcnv_cli.api import Analysis
+from partcnv_cli.data.blocks import slices
 from partcnv_cli.data.fit import AberrationFit
-from partcnv_cli.data.sample import BLOCK_CELLS, Sample
+from partcnv_cli.data.sample import BLOCK_CELLS, Sample, drawn
 from partcnv_cli.io.spreadsheet import safe_text
 from partcnv_cli.results.tables import Table
 
@@ -12,8 +13,9 @@ GENE_COLUMNS = (
     *("aberration", "gene", "gene_id", "chromosome", "start", "end"),
     *("mean_carriers", "mean_others", "ratio", "state", "log_ratio", "log_ratio_error"),
 )
-# A larger group's means come from about this many of its cells, which spares a pass over them all.
-GROUP_CELLS = 4_000
+# Means come from about this many of the cells, which spares a pass over them all; and from more of
+# a small group's, up to this many.
+SAMPLE_CELLS, GROUP_CELLS = 8_000, 1_000
 
 
 def gene_table(analysis: Analysis) -> tuple[Table, dict[str, float]]:
@@ -47,22 +49,24 @@ def _group_means(
     sample: Sample, changes: tuple[AberrationFit, ...]
 ) -> tuple[list[np.ndarray], list[float]]:
     """For each change: (2, genes) means at the median depth, and a median cell's sum."""
-    carries = np.array([each.probability for each in changes], dtype=float)
-    groups = np.nan_to_num(np.stack([carries, 1 - carries], axis=1))  # (changes, 2, cells)
-    cells, weights = _representatives(groups.reshape(-1, len(sample)))
-    shares = groups[:, :, cells] * weights
+    chances, sizes = np.full(len(sample), SAMPLE_CELLS / len(sample)), []
+    for groups in (_groups(each.probability) for each in changes):
+        sizes.append(groups.sum(axis=1, keepdims=True))
+        chances = np.maximum(chances, (GROUP_CELLS * groups / sizes[-1].clip(1)).max(axis=0))
+    cells = drawn(chances)
+    weights = 1 / chances[cells].clip(max=1)
+    shares = np.array([_groups(each.probability[cells]) for each in changes]) * weights
 
     genes = np.unique(np.concatenate([each.genes for each in changes]))
     inside = np.array([np.isin(genes, each.genes) for each in changes])
     sums, totals = np.zeros((len(changes), 2, len(genes))), np.zeros((len(cells), len(changes)))
-    for first in range(0, len(cells), BLOCK_CELLS):
-        part = slice(first, first + BLOCK_CELLS)
+    for part in slices(len(cells), BLOCK_CELLS):
         counts = sample.counts[sample.rows[cells[part]]][:, sample.genes.column[genes]]
         sums += (shares[:, :, part].reshape(2 * len(changes), -1) @ counts).reshape(sums.shape)
         totals[part] = counts @ inside.T.astype(float)
     depth = shares @ (sample.totals[cells] / np.median(sample.totals))
     # A group that does not add up to one cell has no mean.
-    means = sums / np.where(groups.sum(axis=2) >= 1, depth, np.nan)[:, :, None]
+    means = sums / np.where(np.array(sizes) >= 1, depth[:, :, None], np.nan)
     medians = [
         float(np.quantile(column, 0.5, weights=weights, method="inverted_cdf"))
         for column in totals.T
@@ -70,9 +74,6 @@ def _group_means(
     return [own[:, kept] for own, kept in zip(means, inside, strict=True)], medians
 
 
-def _representatives(groups: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Evenly spaced cells for (groups, cells) memberships, and how many each stands for."""
-    need = GROUP_CELLS * groups / groups.sum(axis=1, keepdims=True).clip(1)
-    chance = np.maximum(need.max(axis=0), GROUP_CELLS / groups.shape[1]).clip(max=1)
-    cells = np.flatnonzero(np.diff(np.floor(np.cumsum(chance)), prepend=0))
-    return cells, 1 / chance[cells]
+def _groups(probability: np.ndarray) -> np.ndarray:
+    """(2, cells): how far each is a carrier, and how far not."""
+    return np.nan_to_num(np.array([probability, 1 - probability], dtype=float))

@@ -6,6 +6,7 @@ import numpy as np
 
 from partcnv_cli.data.blocks import meanwhile
 from partcnv_cli.data.hypothesis import Hypothesis
+from partcnv_cli.data.progress import Progress
 from partcnv_cli.data.region import AUTOSOMES
 from partcnv_cli.data.sample import Sample
 from partcnv_cli.data.side_information import SideInformation
@@ -67,6 +68,7 @@ def find(
     sex: SexCheck,
     seed: int,
     threads: int,
+    progress: Progress,
 ) -> Findings | None:
     """None if the sample has too few cells or genes.
 
@@ -85,8 +87,11 @@ def find(
     samples = [replace(sample, sc2p=None), sample] if sample.sc2p_optional else [sample]
     results = []
     with meanwhile(by_genotype, threads) as genotyped:
-        normals = [fit_normal_model(each, hypothesis, side, seed, threads) for each in samples]
+        normals = [
+            fit_normal_model(each, hypothesis, side, seed, threads, progress) for each in samples
+        ]
         people = genotyped()
+    progress("Searching for clones")
     for each, normal in zip(samples, normals, strict=True):
         if normal:
             bins = _bins(each, hypothesis, side, normal, sex, people, known)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from partcnv_cli.data.hypothesis import Aberration, Hypothesis
+from partcnv_cli.data.progress import Progress
 from partcnv_cli.data.sample import Sample
 from partcnv_cli.data.side_information import SideInformation
 from partcnv_cli.model.detection.findings import find
@@ -39,9 +40,10 @@ def forecast(
     *,
     seed: int,
     threads: int,
+    progress: Progress,
 ) -> list[Forecast]:
     sex = check_sex(sample, hypothesis)
-    findings = find(sample, hypothesis, side_information, sex, seed, threads)
+    findings = find(sample, hypothesis, side_information, sex, seed, threads, progress)
     if findings is None:
         return [
             Forecast(_assumed(each), reason=too_little(sample)) for each in hypothesis.aberrations

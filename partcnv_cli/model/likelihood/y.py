@@ -104,7 +104,7 @@ def y_counts(sample: Sample, normal: NormalModel, sex: SexCheck, cells: Cells) -
         # Reads come in bursts, so all that counts is how many genes are seen, beside like genes.
         columns = normal.genes.genes.column[alike]
         seen = [
-            (SEEN_FROM * row < sample.block(own).T).mean(axis=0)
+            (SEEN_FROM * row < sample.by_gene(own)).mean(axis=0)
             for own, row in zip(columns, mean, strict=True)
         ]
         observed = (counts > SEEN_FROM * mean).sum(axis=0, dtype=np.float32)

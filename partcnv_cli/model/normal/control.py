@@ -4,7 +4,7 @@ import numpy as np
 
 from partcnv_cli.data.profiles import Profiles
 from partcnv_cli.data.sample import Sample
-from partcnv_cli.model.state import clusters, counts_by_gene, fit_state, subsample
+from partcnv_cli.model.state import clusters, fit_state, subsample
 
 LINEAGES = 8
 CELLS_PER_LINEAGE = 100
@@ -13,7 +13,7 @@ CELLS_PER_LINEAGE = 100
 def pool_control(control: Sample, seed: int = 0) -> Profiles:
     """One profile for each cluster of the control's cells."""
     cells, genes = subsample(control, seed), control.genes
-    counts = counts_by_gene(control, genes.column, cells)
+    counts = control.by_gene(genes.column, cells)
     state = fit_state(counts, genes, seed)
     count = int(np.clip(len(cells) // CELLS_PER_LINEAGE, 1, LINEAGES))
     cluster = clusters(state.components(counts, state.depth(counts)), count, seed)

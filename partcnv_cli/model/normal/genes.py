@@ -7,11 +7,12 @@ from itertools import pairwise
 
 import numpy as np
 
+from partcnv_cli.data.blocks import slices
 from partcnv_cli.data.genes import Genes
 from partcnv_cli.data.region import Region
-from partcnv_cli.data.sample import Sample
+from partcnv_cli.data.sample import BLOCK_CELLS, Sample
 from partcnv_cli.model.sex import XIST
-from partcnv_cli.model.state import CACHED_CELLS, CACHED_GENES, arms_of
+from partcnv_cli.model.state import CACHED_GENES, arms_of
 
 # The most widely seen genes are used: further ones add time and few counts. A small sample
 # affords more, up to this many entries.
@@ -120,8 +121,8 @@ def _divided(cuts: Sequence[int], size: float) -> np.ndarray:
 def _gene_totals(sample: Sample, cells: np.ndarray) -> np.ndarray:
     """(2, genes) for `sample.genes`: the cells that have a count, and those that have several."""
     seen = np.zeros(2 * sample.counts.shape[1], dtype=int)
-    for first in range(0, len(cells), CACHED_CELLS):
-        block = sample.counts[sample.rows[cells[first : first + CACHED_CELLS]]]
+    for part in slices(len(cells), BLOCK_CELLS // 4):
+        block = sample.counts[sample.rows[cells[part]]]
         seen += np.bincount(2 * block.indices + (block.data > 1), minlength=len(seen))
     once, several = seen.reshape(-1, 2)[sample.genes.column].T
     return np.array([once + several, several])

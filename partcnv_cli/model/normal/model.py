@@ -7,6 +7,7 @@ import numpy as np
 
 from partcnv_cli.data.dosage import AMBIENT
 from partcnv_cli.data.hypothesis import Hypothesis
+from partcnv_cli.data.progress import Progress
 from partcnv_cli.data.region import AUTOSOMES
 from partcnv_cli.data.sample import Sample
 from partcnv_cli.data.side_information import SideInformation
@@ -23,7 +24,7 @@ from partcnv_cli.model.normal.genes import GeneSet, choose_genes
 from partcnv_cli.model.normal.reduction import Reducer
 from partcnv_cli.model.normal.region_effects import GeneDepartures, find_departures
 from partcnv_cli.model.normal.regression import Regression, exposed_counts, fit_regression
-from partcnv_cli.model.state import counts_by_gene, fit_state, squared_distances, subsample
+from partcnv_cli.model.state import fit_state, squared_distances, subsample
 
 # With less than this, nothing says what a normal cell looks like.
 MIN_CELLS, MIN_GENES = 20, 200
@@ -100,7 +101,12 @@ class NormalModel:
 
 
 def fit_normal_model(
-    sample: Sample, hypothesis: Hypothesis, side: SideInformation, seed: int, threads: int
+    sample: Sample,
+    hypothesis: Hypothesis,
+    side: SideInformation,
+    seed: int,
+    threads: int,
+    progress: Progress,
 ) -> NormalModel | None:
     """None if the sample has too few cells or genes."""
     if len(sample) < MIN_CELLS:
@@ -112,7 +118,7 @@ def fit_normal_model(
     if np.isin(dosage_genes.chromosome, AUTOSOMES).sum() < MIN_GENES:
         return None
     library = np.zeros(len(sample), dtype=int) if side.library is None else side.library
-    values = counts_by_gene(sample, genes.genes.column, fitted, threads)
+    values = sample.by_gene(genes.genes.column, fitted, threads)
     state = fit_state(values, genes.genes, START_SEED, threads, genes.markers)
     depth = state.depth(values)
     components = state.components(values, depth)
@@ -135,7 +141,7 @@ def fit_normal_model(
     ambient = ambient_bound(values, squared_distances(components, centres).argmin(axis=1))
 
     reducer = Reducer(sample, library, genes, state, design_map, regression, likeness, bin_traits)
-    reduced, poisson_share = reducer.reduce(fitted, values, threads)
+    reduced, poisson_share = reducer.reduce(fitted, values, threads, progress)
     del values, counts
     noise = fit_noise(reduced.noise_statistics, bin_traits)
     for row, own in zip(reduced.expected, noise.traits, strict=True):

@@ -5,16 +5,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from partcnv_cli.data.blocks import in_threads
-from partcnv_cli.data.sample import Sample
+from partcnv_cli.data.progress import Progress
+from partcnv_cli.data.sample import BLOCK_CELLS, Sample
 from partcnv_cli.model.normal.cell_noise import cell_statistics
 from partcnv_cli.model.normal.design import DesignMap
 from partcnv_cli.model.normal.earlier import Likeness
 from partcnv_cli.model.normal.genes import GeneSet
 from partcnv_cli.model.normal.regression import Regression, exposed_counts
-from partcnv_cli.model.state import StateMap, counts_by_gene
-
-# Cells that are reduced at a time.
-BLOCK_CELLS = 750
+from partcnv_cli.model.state import StateMap
 
 
 @dataclass(frozen=True)
@@ -44,25 +42,30 @@ class Reducer:
     bin_traits: np.ndarray  # (bins, traits)
 
     def reduce(
-        self, fitted: np.ndarray, counts: np.ndarray, threads: int
+        self, fitted: np.ndarray, counts: np.ndarray, threads: int, progress: Progress
     ) -> tuple[Reduced, np.ndarray]:
         """Also gives each bin's Poisson share of its variance. `counts` are the fitted cells'."""
         cells = len(self.sample)
         shapes = self._block(counts[:, :1], fitted[:1])[0]
         arrays = [np.empty((*each.shape[:-1], cells), dtype=np.float32) for each in shapes]
-        order = np.concatenate([fitted, np.setdiff1d(np.arange(cells), fitted)])
+        order = np.concatenate([fitted, np.delete(np.arange(cells), fitted)])
         starts = [*range(0, len(fitted), BLOCK_CELLS), *range(len(fitted), cells, BLOCK_CELLS)]
 
         def fill(part: slice) -> np.ndarray:
             own, columns = order[part], self.genes.genes.column
             known = part.start < len(fitted)
-            block = counts[:, part] if known else counts_by_gene(self.sample, columns, own)
+            block = counts[:, part] if known else self.sample.by_gene(columns, own)
             results, squares = self._block(block, own)
             for array, values in zip(arrays, results, strict=True):
                 array[..., own] = values
             return squares
 
-        squares = sum(in_threads(fill, map(slice, starts, [*starts[1:], cells]), threads))
+        stops, squares = [*starts[1:], cells], np.zeros(len(arrays[0]))
+        for done, own in zip(
+            stops, in_threads(fill, map(slice, starts, stops), threads), strict=True
+        ):
+            squares += own
+            progress("Reading the cells' genomes", done, cells)
         reduced = Reduced(*arrays)
         return reduced, squares / (reduced.expected.sum(axis=1) + 1e-9)
 

@@ -125,7 +125,7 @@ def _sc2p_counts(
     fit = sample.sc2p
     assert fit is not None
     columns, every = sample.genes.column[genes], slice(None)
-    counts = sample.block(columns)
+    counts = sample.by_gene(columns).T
     active = fit.active(counts, every, columns)
     counts *= active * np.median(fit.phases.library) / np.exp2(fit.offsets(every, columns))
     if not absence_tells:
