@@ -54,7 +54,6 @@ def contrast(
         raise typer.BadParameter("give the healthy cells with --reference.")
     if reference and against and Against.REFERENCE not in against:
         raise typer.BadParameter("add --against reference, or leave out --reference.")
-    from partcnv_cli.contrast.cohort import SAMPLES, run_cohort
     from partcnv_cli.contrast.run import run_contrast
     from partcnv_cli.io.folder import SUMMARY
 
@@ -70,11 +69,15 @@ def contrast(
         min_cells=min_cells,
         genes=genes,
     )
-    run = run_contrast if (calls / SUMMARY).exists() else run_cohort
+    run, cohort = run_contrast, not (calls / SUMMARY).exists()
+    if cohort:
+        from partcnv_cli.contrast.cohort import SAMPLES, run_cohort
+
+        run = run_cohort
     with progress() as step:
         summary = run(options, out, force=force, threads=threads, step=step)
     _print_comparisons(summary)
-    if run is run_cohort:
+    if cohort:
         made = sum(summary["samples"].values())
         say(f"The samples' own comparisons, {made:,} in all, are in {out / SAMPLES}.")
     elif summary["comparisons"] and out.resolve() == calls.resolve():

@@ -12,15 +12,14 @@ from itertools import combinations
 
 import numpy as np
 import pandas as pd
-from scipy import sparse, stats
-from scipy.cluster.vq import vq
+from scipy import sparse, special
 
 from partcnv_cli.contrast.depth import ratios
 from partcnv_cli.contrast.genes import Features
 from partcnv_cli.data.blocks import cells_per_column, row_sums
 from partcnv_cli.data.genes import Genes
-from partcnv_cli.data.sample import Sample
-from partcnv_cli.model.state import cell_state, clusters
+from partcnv_cli.data.sample import Sample, drawn
+from partcnv_cli.model.state import FITTED_CELLS, cell_state, cluster_centres, squared_distances
 
 # The cells are cut into more pieces than there are types, and those that are alike are merged.
 MAX_PIECES, CELLS_PER_PIECE = 30, 25
@@ -33,7 +32,7 @@ PROFILE_GENES = 3_000
 MAX_DISTANCE = 0.3
 # Pieces were cut so as to differ, and small ones differ by more than sampling would explain.
 NOISE_ALLOWANCE = 2.0
-CHI2_MEDIAN = stats.chi2.median(1)
+CHI2_MEDIAN = special.chdtri(1, 0.5)
 MARKERS = 3
 
 
@@ -55,11 +54,18 @@ class Profile:
         return float(np.sign(excess) * np.sqrt(abs(excess)))
 
 
-def profile_of(counts: sparse.csr_array) -> Profile:
-    counts = counts.astype(float)
-    sums, depth = counts.sum(axis=0), counts.sum(axis=1)
-    rate = sums / max(depth.sum(), 1)
-    scatter = counts.power(2).sum(axis=0) - 2 * rate * (depth @ counts) + rate**2 * (depth @ depth)
+def moments_of(counts: sparse.csr_array) -> np.ndarray:
+    """(3, genes) sums over the cells, which add up from group to group: of y, y² and y · depth."""
+    values = counts.astype(float)
+    sums = values.T @ np.column_stack([np.ones(values.shape[0]), row_sums(counts)])
+    values.data **= 2
+    return np.array([sums[:, 0], values.sum(axis=0), sums[:, 1]])
+
+
+def profile_of(moments: np.ndarray) -> Profile:
+    sums, squares, with_depth = moments
+    rate = sums / max(sums.sum(), 1)
+    scatter = squares - 2 * rate * with_depth + rate**2 * with_depth.sum()
     return Profile(sums, (np.maximum(scatter, sums) + 1) / ((sums + 1) * np.log(2)) ** 2)
 
 
@@ -77,12 +83,22 @@ def cluster_names(
     count = min(MAX_PIECES, len(rows) // CELLS_PER_PIECE)
     if count < 2:
         return names
-    seen = genes.take(cells_per_column(counts, chosen)[genes.column] > 0)
-    state = cell_state(Sample(counts, rows, row_sums(counts)[rows], seen, genes), threads=threads)
-    cut = clusters(state, count)
+    seen = cells_per_column(counts, chosen, threads)
+    shown = genes.take(seen[genes.column] > 0)
+    state = cell_state(Sample(counts, rows, row_sums(counts)[rows], shown, genes), threads=threads)
+    centres = cluster_centres(
+        state[drawn(np.full(len(state), FITTED_CELLS / len(state)))], count, 0
+    )
+    cut = squared_distances(state, centres).argmin(axis=1)
     large = np.flatnonzero(np.bincount(cut) >= MIN_PIECE_CELLS)
-    pieces = vq(state, np.array([state[cut == piece].mean(axis=0) for piece in large]))[0]
-    groups = _merge_alike(pieces, counts[rows][:, features.untouched])
+    pieces = squared_distances(
+        state, np.array([state[cut == piece].mean(axis=0) for piece in large])
+    ).argmin(axis=1)
+    widest = np.argsort(-seen[features.untouched], kind="stable")[:PROFILE_GENES]
+    columns = np.flatnonzero(features.untouched)[np.sort(widest)]
+    groups = _merge_alike(
+        {n: moments_of(counts[rows[pieces == n]][:, columns]) for n in np.unique(pieces).tolist()}
+    )
     groups.sort(key=lambda group: -np.isin(pieces, group).sum())
     for number, group in enumerate(groups, start=1):
         names[rows[np.isin(pieces, group)]] = f"{prefix}_{number}"
@@ -94,7 +110,9 @@ def markers(counts: sparse.csr_array, types: np.ndarray, features: Features) -> 
     names, member = indicator(types)
     if len(names) < 2:
         return dict.fromkeys(names, "")
-    seen, sizes = (member @ counts.sign()).toarray(), member.sum(axis=1)[:, None]
+    seen, sizes = np.zeros((len(names), counts.shape[1])), member.sum(axis=1)[:, None]
+    for row, cells in zip(seen, np.split(member.indices, member.indptr[1:-1]), strict=True):
+        row[:] = cells_per_column(counts[cells], np.ones(len(cells), dtype=bool))
     excess = seen / sizes - (seen.sum(axis=0) - seen) / (sizes.sum() - sizes)
     best = np.argsort(-excess * features.is_gene, axis=1, kind="stable")[:, :MARKERS]
     return {name: " ".join(features.symbol[own]) for name, own in zip(names, best, strict=True)}
@@ -108,20 +126,18 @@ def indicator(labels: np.ndarray) -> tuple[np.ndarray, sparse.csr_array]:
     return np.asarray(names), sparse.csr_array(entries, shape=(len(names), len(labels)))
 
 
-def _merge_alike(pieces: np.ndarray, counts: sparse.csr_array) -> list[tuple[int, ...]]:
+def _merge_alike(moments: dict[int, np.ndarray]) -> list[tuple[int, ...]]:
     """Groups of pieces, from merging the nearest two until none are near."""
-    seen = cells_per_column(counts, np.ones(len(pieces), dtype=bool))
-    counts = counts[:, np.sort(np.argsort(-seen, kind="stable")[:PROFILE_GENES])]
 
     @cache
     def profile(group: tuple[int, ...]) -> Profile:
-        return profile_of(counts[np.isin(pieces, group)])
+        return profile_of(np.sum([moments[piece] for piece in group], axis=0))
 
     @cache
     def distance(first: tuple[int, ...], second: tuple[int, ...]) -> float:
         return profile(first).distance(profile(second))
 
-    groups: list[tuple[int, ...]] = [(piece,) for piece in np.unique(pieces).tolist()]
+    groups: list[tuple[int, ...]] = [(piece,) for piece in moments]
     while len(groups) > 1:
         first, second = min(combinations(groups, 2), key=lambda pair: distance(*pair))
         if distance(first, second) > MAX_DISTANCE:

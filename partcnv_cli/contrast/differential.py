@@ -2,7 +2,7 @@
 
 import numpy as np
 import pandas as pd
-from scipy import sparse, stats
+from scipy import sparse
 
 from partcnv_cli.contrast.depth import ratios, thinned
 from partcnv_cli.contrast.genes import Features
@@ -35,7 +35,7 @@ def compare(clone: sparse.csr_array, normal: sparse.csr_array, features: Feature
     counts = sparse.vstack(groups, format="csr")
     detection_rate = row_sums(counts.sign(), features.untouched) / features.untouched.sum()
     in_clone = np.repeat([True, False], sizes)
-    test = hurdle_test(counts[:, tested].T.tocsr(), depth, detection_rate[:, None], in_clone)
+    test = hurdle_test(counts[:, tested], depth, detection_rate, in_clone)
 
     return ranked(
         tested,
@@ -61,10 +61,17 @@ def ranked(
     """
     adjusted = np.empty_like(p_values)
     for family in (inside, ~inside):
-        adjusted[family] = stats.false_discovery_control(p_values[family])
+        adjusted[family] = false_discovery_rates(p_values[family])
     columns = {"log2_fold_change": change, "p_value": p_values, "p_adjusted": adjusted}
     table = pd.DataFrame({**columns, "in_aberration": inside, **more}, index=genes)
     return table.sort_values("p_value", kind="stable")
+
+
+def false_discovery_rates(p_values: np.ndarray) -> np.ndarray:
+    """As `scipy.stats.false_discovery_control`, whose import takes half as long as a contrast."""
+    order = np.argsort(-p_values)
+    scaled = p_values[order] * len(order) / np.arange(len(order), 0, -1)
+    return np.minimum.accumulate(scaled)[order.argsort()]
 
 
 def changed_genes(table: pd.DataFrame) -> dict[str, np.ndarray]:

@@ -6,9 +6,8 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from scipy import stats
 
-from partcnv_cli.contrast.differential import changed_genes
+from partcnv_cli.contrast.differential import changed_genes, false_discovery_rates
 from partcnv_cli.contrast.genes import Features
 from partcnv_cli.errors import InputError
 from partcnv_cli.io.spreadsheet import read_rows, safe_text
@@ -83,11 +82,13 @@ def enrich(table: pd.DataFrame, sets: Sequence[GeneSet], symbols: np.ndarray) ->
     result = pd.DataFrame(rows, columns=[*COLUMNS[:5], "genes"])
     overlap, members, changed = result[list(COLUMNS[2:5])].to_numpy(int).T
     total = universe.sum()
+    from scipy import stats  # slow to load, and only gene sets need it
+
     p_values = np.minimum(stats.hypergeom.sf(overlap - 1, total, members, changed), 1)
     result = result.assign(
         tested_genes=total,
         fold_enrichment=overlap * total / (members * changed),
         p_value=p_values,
-        p_adjusted=stats.false_discovery_control(p_values),
+        p_adjusted=false_discovery_rates(p_values),
     )
     return result[list(COLUMNS)].sort_values("p_value", kind="stable")

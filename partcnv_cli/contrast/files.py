@@ -2,9 +2,11 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from partcnv_cli import __version__
@@ -19,6 +21,7 @@ from partcnv_cli.io.spreadsheet import safe_text
 from partcnv_cli.results import SCHEMA_VERSION
 from partcnv_cli.results.contrast import CONTRAST, DIFFERENTIAL, ENRICHMENT
 from partcnv_cli.results.summary import write_json
+from partcnv_cli.results.tables import table_text
 
 # Columns that came after version 0.1.0 stand last.
 BASELINE = ("against", "confounded_with")
@@ -64,8 +67,13 @@ def write_tests(
     folder: Path,
 ) -> list[dict[str, Any]]:
     """Write the tables, whose rows are numbers in `features`. Return the comparisons' tallies."""
-    names = pd.DataFrame({"gene": features.symbol, "gene_id": features.id}).map(safe_text)
-    names["chromosome"] = features.chromosome
+    tested = np.unique(
+        np.concatenate([np.zeros(0, dtype=int), *(table.index for _, table in tests)])
+    )
+    names = (
+        pd.DataFrame({"gene": features.symbol, "gene_id": features.id}).iloc[tested].map(safe_text)
+    )
+    names["chromosome"] = features.chromosome[tested]
     _write_stacked(((pair, t.join(names)) for pair, t in tests), columns, folder / DIFFERENTIAL)
     if sets is not None:
         enriched = ((pair, enrich(table, sets, features.symbol)) for pair, table in tests)
@@ -95,6 +103,5 @@ def _write_stacked(tests: Iterable[Tested], columns: Sequence[str], path: Path) 
         for pair, table in tests:
             labels = {name: pair[name] for name in ("clone", *BASELINE)}
             labelled = table.assign(cell_type=safe_text(pair["cell_type"]), **labels)
-            labelled[list(columns)].to_csv(
-                file, sep="\t", header=False, index=False, na_rep="NA", float_format="%.6g"
-            )
+            rows = {name: labelled[name].to_numpy() for name in columns}
+            file.writelines(islice(table_text(rows, significant=True), 1, None))

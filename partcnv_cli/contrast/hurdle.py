@@ -7,9 +7,9 @@ where it is detected. The parts are independent, so their χ² statistics add up
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import sparse, special, stats
+from scipy import sparse, special
 
-from partcnv_cli.data.blocks import BLOCK_ENTRIES
+from partcnv_cli.data.blocks import slices
 
 # Cochran's rule: a part is used only where the smaller group expects this many informative cells.
 MIN_EXPECTED = 5
@@ -18,6 +18,9 @@ MIN_EXPECTED = 5
 EFFECT_PRIOR_SD = 2.5
 # Keeps the other coefficients finite, and is too small to move a test.
 RIDGE = 1e-6
+# The logistic part sums over so many values of the covariate in each group, in place of its cells.
+NODES = 32
+BLOCK_GENES = 500
 MAX_NEWTON_STEPS = 50
 # In log-likelihood units.
 TOLERANCE = 1e-4
@@ -34,83 +37,103 @@ class HurdleTest:
     def p_value(self) -> np.ndarray:
         parts = np.stack([self.detection, self.level])
         used = np.isfinite(parts).sum(axis=0)
-        return np.where(used > 0, stats.chi2.sf(np.nansum(parts, axis=0), np.maximum(used, 1)), 1)
+        return np.where(used > 0, special.chdtrc(np.maximum(used, 1), np.nansum(parts, axis=0)), 1)
 
 
 def hurdle_test(
-    counts: sparse.csr_array, depth: np.ndarray, covariates: np.ndarray, in_clone: np.ndarray
+    counts: sparse.csr_array, depth: np.ndarray, covariate: np.ndarray, in_clone: np.ndarray
 ) -> HurdleTest:
-    """`counts` is (genes, cells); `depth` and `in_clone` (cells,); `covariates` (cells, any)."""
-    design = np.column_stack([_basis(covariates), in_clone])
-    size_factors = depth / np.median(depth)
+    """`counts` is (cells, genes), with no explicit zeros. The others are (cells,)."""
+    cells, spread = len(depth), covariate.std()
+    standard = [(covariate - covariate.mean()) / spread] if spread > 1e-8 else []
+    design = np.column_stack([np.ones(cells), *standard, in_clone])
+    width = design.shape[1]
+
+    def sums(values: np.ndarray, terms: np.ndarray) -> np.ndarray:
+        """(genes, terms) of a value for each entry, times its cell's terms."""
+        return sparse.csr_array((values, counts.indices, counts.indptr), counts.shape).T @ terms
+
+    gram = sums(np.ones(counts.nnz), _products(design)).reshape(-1, width, width)
+    detection, level = np.full((2, counts.shape[1]), np.nan)
+    used = (gram[:, 0, 0] > 0) & (gram[:, 0, 0] < cells)
+    detection[used] = detection_statistic(gram[used, 0], design)
+    # Where nearly every count is 1, the few others are outliers that a t test overrates.
     smaller = min(in_clone.mean(), 1 - in_clone.mean())
-    detection, level = np.full((2, counts.shape[0]), np.nan)
-    height = max(1, BLOCK_ENTRIES // 4 // len(depth))
-    for first in range(0, counts.shape[0], height):
-        block = counts[first : first + height].toarray()
-        detected = block > 0
-        used = np.flatnonzero(~detected.all(axis=1) & detected.any(axis=1))
-        detection[first + used] = detection_statistic(detected[used], design)
-        # Where nearly every count is 1, the few others are outliers that a t test overrates.
-        used = np.flatnonzero((block > 1).sum(axis=1) * smaller >= MIN_EXPECTED)
-        values = np.log2(1 + block[used] / size_factors)
-        level[first + used] = level_statistic(values, design)
+    used = (
+        np.bincount(counts.indices[counts.data > 1], minlength=len(level)) * smaller >= MIN_EXPECTED
+    )
+    values = np.log2(1 + counts.data * np.repeat(np.median(depth) / depth, np.diff(counts.indptr)))
+    moments, squares = sums(values, design), sums(values**2, np.ones(cells))
+    level[used] = level_statistic(gram[used], moments[used], squares[used])
     return HurdleTest(detection, level)
 
 
-def detection_statistic(detected: np.ndarray, design: np.ndarray) -> np.ndarray:
-    """The logistic likelihood ratio for the last column. The first column must be all ones."""
-    sufficient = detected @ design
+def detection_statistic(sufficient: np.ndarray, design: np.ndarray) -> np.ndarray:
+    """The logistic likelihood ratio for the design's last column, from X'y (genes, columns)."""
+    nodes, cells = _nodes(design)
     ridge = np.append(np.full(design.shape[1] - 1, RIDGE), EFFECT_PRIOR_SD**-2)
-    start = np.zeros_like(sufficient)
-    start[:, 0] = special.logit(detected.mean(axis=1))
-    start[:, :-1], null = _logistic(sufficient[:, :-1], design[:, :-1], ridge[:-1], start[:, :-1])
-    return 2 * np.maximum(_logistic(sufficient, design, ridge, start)[1] - null, 0)
+    statistic = np.empty(len(sufficient))
+    for part in slices(len(sufficient), BLOCK_GENES):
+        own, start = sufficient[part], np.zeros_like(sufficient[part])
+        start[:, 0] = special.logit(own[:, 0] / len(design))
+        start[:, :-1], null = _logistic(
+            own[:, :-1], nodes[:, :-1], cells, ridge[:-1], start[:, :-1]
+        )
+        statistic[part] = 2 * np.maximum(_logistic(own, nodes, cells, ridge, start)[1] - null, 0)
+    return statistic
 
 
-def level_statistic(values: np.ndarray, design: np.ndarray) -> np.ndarray:
-    """The last column's t test on each gene's positive values, as the χ² with the same tail."""
-    detected = values > 0
-    gram = _gram(detected, design)
-    inverse = np.linalg.inv(gram + RIDGE * np.eye(design.shape[1]))
-    moments = values @ design
+def level_statistic(gram: np.ndarray, moments: np.ndarray, squares: np.ndarray) -> np.ndarray:
+    """The last column's t test, as the χ² with the same tail, from each gene's X'X, X'y and y'y."""
+    inverse = np.linalg.inv(gram + RIDGE * np.eye(gram.shape[1]))
     coefficients = np.einsum("gab,gb->ga", inverse, moments)
-    residuals = (values - coefficients @ design.T) * detected
     cells, in_clone = gram[:, 0, 0], gram[:, -1, -1]
-    df = np.maximum(cells - design.shape[1], 1)
-    variance = np.einsum("gc,gc->g", residuals, residuals) / df
+    df = np.maximum(cells - gram.shape[1], 1)
+    variance = (squares - np.vecdot(coefficients, moments + RIDGE * coefficients)) / df
     t = coefficients[:, -1] / np.sqrt(np.maximum(variance, RIDGE) * inverse[:, -1, -1])
     tail = np.maximum(special.stdtr(df, -np.abs(t)), np.finfo(float).tiny)
     return np.where((in_clone > 0) & (in_clone < cells), special.ndtri(tail) ** 2, np.nan)
 
 
-def _basis(covariates: np.ndarray) -> np.ndarray:
-    """Ones, then uncorrelated columns of variance 1 that span the covariates."""
-    vectors, lengths, _ = np.linalg.svd(covariates - covariates.mean(axis=0), full_matrices=False)
-    cells = len(covariates)
-    return np.column_stack([np.ones(cells), vectors[:, lengths > 1e-8] * np.sqrt(cells)])
+def _nodes(design: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Fewer rows that stand for the design's, and how many cells each stands for.
+
+    A cell is shared between the two nodes around its covariate, so that every X'y stays possible.
+    """
+    nodes, cells = [], []
+    for own in (design[design[:, -1] == group] for group in (0, 1)):
+        rows, counts = np.unique(own, axis=0, return_counts=True)
+        if len(rows) > NODES:
+            place = (own[:, 1] - rows[0, 1]) / (rows[-1, 1] - rows[0, 1]) * (NODES - 1)
+            counts = (1 - np.abs(place - np.arange(NODES)[:, None])).clip(0).sum(axis=1)
+            rows = np.linspace(rows[0], rows[-1], NODES)
+        nodes.append(rows)
+        cells.append(counts)
+    return np.vstack(nodes), np.concatenate(cells)
 
 
-def _gram(weights: np.ndarray, design: np.ndarray) -> np.ndarray:
-    """X'WX for each gene's row of weights: (genes, columns, columns)."""
-    width = design.shape[1]
-    products = (design[:, :, None] * design[:, None, :]).reshape(len(design), -1)
-    return (weights @ products).reshape(-1, width, width)
+def _products(design: np.ndarray) -> np.ndarray:
+    """(rows, columns²): weights times this are X'WX."""
+    return (design[:, :, None] * design[:, None, :]).reshape(len(design), -1)
 
 
 def _logistic(
-    sufficient: np.ndarray, design: np.ndarray, ridge: np.ndarray, start: np.ndarray
+    sufficient: np.ndarray,
+    design: np.ndarray,
+    cells: np.ndarray,
+    ridge: np.ndarray,
+    start: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray]:
     """Each gene's coefficients and penalised log likelihood, given X'y, by damped Newton steps."""
     best, score = start.copy(), np.full(len(start), -np.inf)
-    step = np.zeros_like(best)
-    moving = np.arange(len(best))
+    step, moving = np.zeros_like(best), np.arange(len(best))
+    products, width = _products(design) * cells[:, None], design.shape[1]
     for _ in range(MAX_NEWTON_STEPS):
         trial = best[moving] + step[moving]
         logits = trial @ design.T
         odds = np.exp(np.minimum(logits, 700))
         reached = (trial * sufficient[moving]).sum(axis=1) - trial**2 @ ridge / 2
-        reached -= np.log1p(odds).sum(axis=1) + np.maximum(logits - 700, 0).sum(axis=1)
+        reached -= (np.maximum(np.log(1 + odds), logits)) @ cells
         better = reached >= score[moving]
         kept, overshot = moving[better], moving[~better]
         best[kept], score[kept] = trial[better], reached[better]
@@ -118,8 +141,8 @@ def _logistic(
 
         odds = odds[better]
         chance = odds / (1 + odds)
-        gradient = sufficient[kept] - chance @ design - ridge * best[kept]
-        curvature = _gram(chance * (1 - chance), design) + np.diag(ridge)
+        gradient = sufficient[kept] - chance @ products[:, :width] - ridge * best[kept]
+        curvature = (chance * (1 - chance) @ products).reshape(-1, width, width) + np.diag(ridge)
         step[kept] = np.linalg.solve(curvature, gradient[..., None])[..., 0]
         moving = np.append(overshot, kept[(gradient * step[kept]).sum(axis=1) > 2 * TOLERANCE])
         if not len(moving):

@@ -7,6 +7,7 @@ from contextlib import contextmanager, suppress
 from importlib import import_module
 from itertools import chain
 from pathlib import Path
+from typing import cast
 
 import h5py
 import numpy as np
@@ -18,6 +19,7 @@ from partcnv_cli.io.files import damaged
 
 # How Cell Ranger compresses. HDF5 undoes it under a global lock, and zlib does not.
 SHUFFLED_GZIP = [h5py.h5z.FILTER_SHUFFLE, h5py.h5z.FILTER_DEFLATE]
+InflateError = cast(type[Exception], zlib_ng.error)  # its stub declares an instance
 ADLER_MODULUS = 65_521
 # Names have a fixed width. Cell Ranger's widest is 256 bytes, for features.
 MAX_NAME_BYTES = 2_000_000_000
@@ -52,7 +54,7 @@ def reporting_damage(path: Path | str) -> Iterator[None]:
         RuntimeError,
         TypeError,
         ValueError,
-        zlib_ng.error,
+        InflateError,
     ) as error:
         if isinstance(path, str):  # an object in memory, which no copy would mend
             raise
@@ -129,7 +131,7 @@ def _unpack(content: bytes, dtype: np.dtype, length: int) -> np.ndarray:
         return values
     raw += inflater.decompress(inflater.unconsumed_tail, size + 1 - len(raw))
     if len(raw) != size or not inflater.eof:
-        raise zlib_ng.error("a chunk has the wrong length")
+        raise ValueError("a chunk has the wrong length")
     planes = np.frombuffer(raw, dtype=np.uint8).reshape(dtype.itemsize, length)
     return np.ascontiguousarray(planes.T).view(dtype).ravel()
 

@@ -5,7 +5,7 @@ import numpy as np
 from partcnv_cli.data.matrix import CountMatrix
 
 # Cells that are looked at, spread evenly over those with enough genes to judge.
-JUDGED_CELLS = 200
+JUDGED_CELLS = 50
 JUDGED_GENES = 200
 # Genes that a cell shows -> the highest upper quartile of their counts that UMIs would give.
 # Blood profiles drawn to 100,000, 300,000 and 1,000,000 molecules show 8,000, 10,700 and 13,500

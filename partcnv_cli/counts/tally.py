@@ -77,7 +77,11 @@ def tally_cells(
         counts = replace(counts, indptr=np.concatenate(lengths).cumsum())
         counts = counts.holding(np.concatenate(held_rows), sparse.vstack(held, format="csr"))
     narrow = sparse.vstack(marked, format="csr")
-    arrays = (narrow.data, np.flatnonzero(is_marker)[narrow.indices], narrow.indptr)
+    arrays = (
+        narrow.data,
+        np.flatnonzero(is_marker).astype(np.int32)[narrow.indices],
+        narrow.indptr,
+    )
     return Tallied(
         counts,
         Tally(*map(np.concatenate, zip(*tallies, strict=True))),

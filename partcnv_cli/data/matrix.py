@@ -1,7 +1,7 @@
 """A count matrix as it was read."""
 
 from dataclasses import dataclass, replace
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 import numpy as np
 
@@ -25,7 +25,7 @@ class CountMatrix(Generic[Held]):
 
     def among(self, barcodes: np.ndarray, own: np.ndarray) -> "CountMatrix":
         """With an empty row for each further barcode. The mask `own` marks this matrix's."""
-        counts = among(self.counts, own)
+        counts: Any = among(self.counts, own)
         foreign = None
         if self.foreign_counts is not None:
             foreign = np.zeros(len(own))

@@ -1,6 +1,6 @@
 """What the models see of a sample: the cells that passed QC, and the genes with a position."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, Protocol
 
 import numpy as np
@@ -50,10 +50,13 @@ class Sample:
     def __len__(self) -> int:
         return len(self.rows)
 
-    @property
-    def markers(self) -> "Sample":
-        """To ask for the marker genes of sex and lineage."""
-        return self if self.marker_counts is None else replace(self, counts=self.marker_counts)
+    def of_markers(
+        self, columns: np.ndarray, cells: np.ndarray | slice = slice(None)
+    ) -> np.ndarray:
+        """As `by_gene`, for the marker genes of sex and lineage."""
+        if self.marker_counts is None:
+            return self.by_gene(columns, cells)
+        return self.marker_counts[self.rows[cells]][:, columns].toarray().T.astype(np.float32)
 
     def by_gene(
         self, columns: np.ndarray, cells: np.ndarray | slice = slice(None), threads: int = 1

@@ -5,15 +5,15 @@ every place that the simulated ones do, in proportion. The emptiest of those pla
 the sample's doublet rate, and cells are flagged only where that rate explains most of them.
 """
 
-from dataclasses import dataclass, replace
-from functools import partial
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy import sparse
 
-from partcnv_cli.data.blocks import in_threads
-from partcnv_cli.data.sample import Sample
-from partcnv_cli.model.state import fit_state, squared_distances, subsample
+from partcnv_cli.data.blocks import in_threads, slices
+from partcnv_cli.data.sample import BLOCK_CELLS, Sample
+from partcnv_cli.model.state import FITTED_CELLS, subsample, variable_genes
 
 NEIGHBOURS = 40
 # With less, a neighbourhood is much of the sample, or the state cannot tell cell types apart.
@@ -32,7 +32,9 @@ MIN_CAUGHT = 1 / 3
 # That of a heavily loaded droplet run. A higher estimate is taken to come from single cells.
 MAX_RATE = 0.15
 # Cells scored at a time: their distances to the reference stay near the processor's cache.
-BLOCK_CELLS = 128
+SCORED_CELLS = 128
+# So many simulated doublets tell how the scores of all are spread.
+SCORED_DOUBLETS = 1_500
 
 
 @dataclass(frozen=True)
@@ -43,25 +45,35 @@ class Reference:
     parents: np.ndarray  # (cells + doublets, 2) positions of cells; a cell is both its own
     cells: int
 
-    def own_scores(self) -> np.ndarray:
-        """(cells + doublets,) how many of each point's NEIGHBOURS are simulated doublets."""
+    def own_scores(self, chosen: np.ndarray) -> np.ndarray:
+        """(chosen,) how many of each of these points' NEIGHBOURS are simulated doublets."""
         rows = np.arange(self.parents.size) // 2
         holds = sparse.csr_array((np.ones(len(rows)), (rows, self.parents.ravel())))
         # Points that share a cell share its noise, so they are not each other's neighbours.
-        kin = holds @ holds.T
-        scores = np.empty(len(self.points), dtype=int)
-        for part in _blocks(len(self.points)):
-            distances = squared_distances(self.points[part], self.points)
+        kin = holds[chosen] @ holds.T
+        scores = np.empty(len(chosen), dtype=int)
+        for part in slices(len(chosen), SCORED_CELLS):
+            distances = self._distances(self.points[chosen[part]])
             distances[kin[part].nonzero()] = np.inf
-            radius = _smallest(distances, NEIGHBOURS)
-            scores[part] = NEIGHBOURS - (distances[:, : self.cells] <= radius).sum(axis=1)
+            nearest = np.partition(distances[:, : self.cells], NEIGHBOURS - 1)[:, :NEIGHBOURS]
+            distances.partition(NEIGHBOURS - 1)
+            scores[part] = (nearest > distances[:, NEIGHBOURS - 1, None]).sum(axis=1)
         return scores
 
     def reaches(self, points: np.ndarray, score: int) -> np.ndarray:
         """(points,) whether others have at least this score, which is quicker than scoring them."""
-        distances = squared_distances(points, self.points)
-        radius = _smallest(distances[:, : self.cells], NEIGHBOURS - score + 1)
-        return np.count_nonzero(distances[:, self.cells :] < radius, axis=1) >= score
+        distances = self._distances(points)
+        distances[:, : self.cells].partition(NEIGHBOURS - score)
+        radius = distances[:, NEIGHBOURS - score, None]
+        return (distances[:, self.cells :] < radius).sum(axis=1, dtype=np.int16) >= score
+
+    def _distances(self, points: np.ndarray) -> np.ndarray:
+        """(points, reference) squared, less a constant in each row, which takes one product."""
+        return np.insert(points, 0, 1, axis=1) @ self._terms
+
+    @cached_property
+    def _terms(self) -> np.ndarray:
+        return np.vstack([(self.points**2).sum(axis=1), -2 * self.points.T])
 
 
 def find_doublets(
@@ -74,21 +86,34 @@ def find_doublets(
     if len(sample) < MIN_CELLS or len(sample.genes) < MIN_GENES:
         return None
     library = np.zeros(len(sample), dtype=int) if library is None else library
-    rng, columns = np.random.default_rng(seed), sample.genes.column
-    fitted, doublet = subsample(sample, seed), np.zeros(len(sample), dtype=bool)
-    pairs = random_pairs(library[fitted], rng)
-    # Fitted to the simulated doublets too, the state shows what sets them apart.
-    joined = _with_simulated(sample, fitted, pairs, rng)
-    state = fit_state(joined.by_gene(columns, subsample(joined, seed)), sample.genes, seed)
+    rng, fitted = np.random.default_rng(seed), subsample(sample, seed)
+    variable, doublet = variable_genes(sample, fitted), np.zeros(len(sample), dtype=bool)
+    real, pairs = variable.counts(fitted), random_pairs(library[fitted], rng)
+    by_cell = real.T.copy()
 
-    def place(among: Sample, cells: np.ndarray) -> np.ndarray:
+    def simulated(part: slice) -> np.ndarray:
+        """Rounding at random thins small counts much as a binomial does, and far faster."""
+        own, sums = np.random.default_rng([seed, part.start]), by_cell[pairs[part, 0]]
+        sums += by_cell[pairs[part, 1]]
+        sums *= own.uniform(LEAST_YIELD, 1, (len(sums), 1)).astype(np.float32)
+        sums += own.random(sums.shape, dtype=np.float32)
+        return np.floor(sums, out=sums).T
+
+    # Fitted to simulated doublets too, the state shows what sets them apart.
+    step = -(-(len(fitted) + len(pairs)) // FITTED_CELLS)
+    state = variable.fit(
+        np.hstack([real[:, ::step], simulated(slice(0, None, step))]), seed, threads
+    )
+
+    def place(counts: np.ndarray) -> np.ndarray:
         """(cells, components + 1) the state, and then the log depth."""
-        counts = among.by_gene(columns, cells)
         depth = state.depth(counts)
         return np.column_stack([state.components(counts, depth), np.log(depth)])
 
-    blocks = (joined.rows[part] for part in _blocks(len(joined)))
-    points = np.vstack(list(in_threads(partial(place, joined), blocks, threads)))
+    parts = in_threads(
+        lambda part: place(simulated(part)), slices(len(pairs), SCORED_CELLS), threads
+    )
+    points = np.vstack([place(real), *parts])
     # The weakest component stands for noise. An e-fold depth counts as much as its spread.
     noise = points[: len(fitted), :-1].std(axis=0).min()
     scale = np.append(np.ones(points.shape[1] - 1, dtype=np.float32), noise)
@@ -101,35 +126,22 @@ def find_doublets(
         np.vstack([np.arange(len(fitted)).repeat(2).reshape(-1, 2), pairs[mixed]]),
         len(fitted),
     )
-    scores, simulated = np.split(reference.own_scores(), [len(fitted)])
-    cut = least_doublet_score(scores, simulated, MAX_RATE * mixed.mean())
+    scores = reference.own_scores(np.arange(len(fitted)))
+    some = np.arange(len(fitted), len(reference.points), mixed.sum() // SCORED_DOUBLETS + 1)
+    cut = least_doublet_score(scores, reference.own_scores(some), MAX_RATE * mixed.mean())
     if cut > NEIGHBOURS:
         return doublet
-    others = np.setdiff1d(np.arange(len(sample)), fitted)
+    others = np.delete(np.arange(len(sample)), fitted)
 
-    def judge(part: slice) -> np.ndarray:
-        return reference.reaches(place(sample, others[part]) * scale, cut)
+    def judge(block: slice) -> np.ndarray:
+        own = place(variable.counts(others[block])) * scale
+        return np.concatenate(
+            [reference.reaches(own[part], cut) for part in slices(len(own), SCORED_CELLS)]
+        )
 
-    flagged = in_threads(judge, _blocks(len(others)), threads)
+    flagged = in_threads(judge, slices(len(others), BLOCK_CELLS), threads)
     doublet[np.append(fitted, others)] = np.concatenate([scores >= cut, *flagged])
     return doublet
-
-
-def _with_simulated(
-    sample: Sample, cells: np.ndarray, pairs: np.ndarray, rng: np.random.Generator
-) -> Sample:
-    """The cells, and then a doublet for each pair of positions among them."""
-    parts, totals = [sample.counts[sample.rows[cells]]], sample.totals[cells]
-    kept = rng.uniform(LEAST_YIELD, 1, len(pairs))
-    for block in _blocks(len(pairs)):
-        sums = parts[0][pairs[block, 0]].astype(np.int64) + parts[0][pairs[block, 1]]
-        thinned = rng.binomial(sums.data, kept[block].repeat(np.diff(sums.indptr)))
-        sums.data = thinned.astype(np.min_scalar_type(thinned.max()))
-        sums.eliminate_zeros()
-        parts.append(sums)
-    totals = np.append(totals, totals[pairs].sum(axis=1) * kept)
-    counts = sparse.vstack(parts, format="csr")
-    return replace(sample, counts=counts, rows=np.arange(len(totals)), totals=totals, sc2p=None)
 
 
 def random_pairs(library: np.ndarray, rng: np.random.Generator) -> np.ndarray:
@@ -159,12 +171,3 @@ def least_doublet_score(scores: np.ndarray, simulated: np.ndarray, max_rate: flo
     found = np.clip((cells - error)[best] / caught[best], 0, max_rate * len(scores)) * caught
     gain = found - (cells - found)
     return int(cuts[::-1][gain[::-1].argmax()])
-
-
-def _smallest(distances: np.ndarray, rank: int) -> np.ndarray:
-    """(rows, 1) each row's value of that rank, counted from 1."""
-    return np.partition(distances, rank - 1, axis=1)[:, rank - 1, None]
-
-
-def _blocks(count: int) -> list[slice]:
-    return [slice(first, first + BLOCK_CELLS) for first in range(0, count, BLOCK_CELLS)]

@@ -47,7 +47,8 @@ def lineage_probabilities(sample: Sample) -> np.ndarray:
     """Float32 (lineages of `MARKERS`, cells)."""
     parts = slices(len(sample), HELD_CELLS)
     log_odds = np.hstack([_log_odds(sample, list(MARKERS.values()), part) for part in parts])
-    odds = ODDS * np.exp(np.minimum(log_odds, 50))
+    # Smaller odds, once squared, leave float32's normal range and slow every product.
+    odds = ODDS * np.exp(log_odds.clip(-15, 50))
     return (odds / (1 + odds.sum(axis=0))).astype(np.float32)
 
 
@@ -96,7 +97,7 @@ def _log_odds(
     genes = sample.assayed.named(name for markers in kinds for name in markers)
     # Reads repeat molecules, so they count as if the cell had a UMI assay's depth.
     depth = np.minimum(sample.totals[cells], 10_000)
-    counts = sample.markers.by_gene(genes.column, cells) * (depth / sample.totals[cells])
+    counts = sample.of_markers(genes.column, cells) * (depth / sample.totals[cells])
     log_odds = np.zeros((len(kinds), len(depth)))
     for row, markers in zip(log_odds, kinds, strict=True):
         own = np.isin(genes.symbol, list(markers))

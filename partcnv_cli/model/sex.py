@@ -131,7 +131,7 @@ def check_sex(sample: Sample, hypothesis: Hypothesis) -> SexCheck:
 
 def _markers(sample: Sample) -> Markers:
     genes = sample.assayed.named(SEX_MARKERS)
-    of_y, values = genes.symbol != XIST, sample.markers.by_gene(genes.column)
+    of_y, values = genes.symbol != XIST, sample.of_markers(genes.column)
     y_rates = np.array([Y_PER_MILLION[name] for name in genes.symbol[of_y]], dtype=float)
     rates = np.array([y_rates.sum(), XIST_PER_MILLION * (~of_y).any()])
     rates[0] *= rates[0] >= MIN_Y_PER_MILLION

@@ -1,10 +1,10 @@
 """The cell state: principal components of expression from which dosage is left out."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from partcnv_cli.data.blocks import in_threads, slices
+from partcnv_cli.data.blocks import in_threads, row_blocks, row_sums, slices, view
 from partcnv_cli.data.genes import Genes
 from partcnv_cli.data.region import AUTOSOMES
 from partcnv_cli.data.sample import BLOCK_CELLS, HELD_CELLS, Sample, drawn
@@ -16,8 +16,6 @@ COMPONENTS = 20
 VARIABLE_GENES = 2_000
 # A component needs this many cells behind it, or it describes single cells.
 CELLS_PER_COMPONENT = 12
-# Standard deviations at which a gene's value is cut, so that no one gene makes a component.
-MAX_STANDARD_SCORE = 10.0
 # Mean of log(1 + count) from about one count in each cell.
 WELL_EXPRESSED = 0.7
 # Genes whose counts fit the processor's cache.
@@ -31,9 +29,8 @@ class StateMap:
     depth_genes: np.ndarray  # (genes,) float32: 1 for those that add up to the depth
     typical_depth: float
     variable: np.ndarray  # positions
-    centre: np.ndarray  # (variable, 1)
-    spread: np.ndarray  # (variable, 1)
-    loadings: np.ndarray  # (variable, components)
+    loadings: np.ndarray  # (variable, components) for the logged counts
+    centre: np.ndarray  # (components,)
 
     def depth(self, counts: np.ndarray) -> np.ndarray:
         """(cells,) relative to a typical cell."""
@@ -42,23 +39,57 @@ class StateMap:
     def components(self, counts: np.ndarray, depth: np.ndarray) -> np.ndarray:
         """(cells, components), each with the variance that it explains."""
         scores = np.zeros((self.loadings.shape[1], len(depth)), dtype=np.float32)
-        for first in range(0, len(self.variable), CACHED_GENES):
-            part = slice(first, first + CACHED_GENES)
+        for part in slices(len(self.variable), CACHED_GENES):
             values = _logged(counts[self.variable[part]], depth, self.typical_depth)
-            scores += self.loadings[part].T @ _standardised(
-                values, self.centre[part], self.spread[part]
-            )
-        return scores.T
+            scores += self.loadings[part].T @ values
+        return scores.T - self.centre
+
+
+@dataclass(frozen=True)
+class VariableGenes:
+    """All that a state needs of a sample's genes, where there is no normal model to share with."""
+
+    sample: Sample
+    genes: Genes
+    sets_depth: np.ndarray  # (features,) bool
+
+    def counts(self, cells: np.ndarray | slice) -> np.ndarray:
+        """Float32 (genes + 1, cells). The last row is the total that gives the depth."""
+        rows = self.sample.counts[self.sample.rows[cells]]
+        read = replace(self.sample, counts=rows, rows=np.arange(rows.shape[0]))
+        totals = row_sums(rows, self.sets_depth)
+        return np.vstack([read.by_gene(self.genes.column), totals], dtype=np.float32)
+
+    def fit(self, counts: np.ndarray, seed: int, threads: int) -> StateMap:
+        weights = (np.arange(len(counts)) == len(self.genes)).astype(np.float32)
+        return _fit_loadings(counts, weights, np.arange(len(self.genes)), self.genes, seed, threads)
+
+
+def variable_genes(sample: Sample, fitted: np.ndarray) -> VariableGenes:
+    counts = sample.counts[sample.rows[fitted]]
+    sets_depth = np.zeros(counts.shape[1], dtype=bool)
+    sets_depth[sample.genes.column] = _sets_depth(sample.genes)
+    depth, typical = _depths(row_sums(counts, sets_depth))
+
+    def sums(rows: slice) -> np.ndarray:
+        block = view(counts, rows)
+        block.data = _logged(block.data, np.repeat(depth[rows], np.diff(block.indptr)), typical)
+        return np.array([block.sum(axis=0), block.power(2).sum(axis=0)])
+
+    genes = sample.genes.take(np.isin(sample.genes.chromosome, AUTOSOMES))
+    mean, square = np.sum([*map(sums, row_blocks(counts))], axis=0)[:, genes.column] / len(depth)
+    return VariableGenes(
+        sample, genes.take(_most_variable(mean, square - mean**2, False)), sets_depth
+    )
 
 
 def cell_state(sample: Sample, *, seed: int = 0, threads: int = 1) -> np.ndarray:
     """(cells, components) of every cell."""
-    columns = sample.genes.column
-    counts = sample.by_gene(columns, subsample(sample, seed), threads)
-    state = fit_state(counts, sample.genes, seed, threads)
+    variable = variable_genes(sample, fitted := subsample(sample, seed))
+    state = variable.fit(variable.counts(fitted), seed, threads)
 
     def place(cells: slice) -> np.ndarray:
-        block = sample.by_gene(columns, cells)
+        block = variable.counts(cells)
         return state.components(block, state.depth(block))
 
     return np.vstack(list(in_threads(place, slices(len(sample), BLOCK_CELLS), threads)))
@@ -84,31 +115,51 @@ def fit_state(
     counts: np.ndarray, genes: Genes, seed: int, threads: int = 1, markers: np.ndarray | None = None
 ) -> StateMap:
     """Fit to float32 counts (genes, cells). The genes of the mask `markers` count as variable."""
-    autosomal = np.isin(genes.chromosome, AUTOSOMES)
-    weights = (autosomal & genes.tracks_dosage).astype(np.float32)
-    totals = np.maximum(weights @ counts, 1)
-    typical = float(np.median(totals))
-    depth = totals / np.float32(typical)
+    weights = _sets_depth(genes).astype(np.float32)
+    depth, typical = _depths(weights @ counts)
+    candidates = np.flatnonzero(np.isin(genes.chromosome, AUTOSOMES))
 
-    candidates = np.flatnonzero(autosomal)
-
-    def moments(first: int) -> np.ndarray:
-        values = _logged(counts[candidates[first : first + CACHED_GENES]], depth, typical)
+    def moments(part: slice) -> np.ndarray:
+        values = _logged(counts[candidates[part]], depth, typical)
         return np.array([values.mean(axis=1), np.vecdot(values, values) / len(depth)])
 
-    firsts = range(0, len(candidates), CACHED_GENES)
-    mean, square = np.hstack(list(in_threads(moments, firsts, threads)))
-    variance = square - mean**2
-    chosen = _most_variable(mean, variance, False if markers is None else markers[candidates])
-    variable = candidates[chosen]
-    centre, spread = mean[chosen, None], np.sqrt(np.maximum(variance[chosen, None], 1e-6))
-    values = _standardised(_logged(counts[variable], depth, typical), centre, spread)
+    parts = slices(len(candidates), CACHED_GENES)
+    mean, square = np.hstack(list(in_threads(moments, parts, threads)))
+    chosen = _most_variable(
+        mean, square - mean**2, False if markers is None else markers[candidates]
+    )
+    return _fit_loadings(counts, weights, candidates[chosen], genes, seed, threads)
+
+
+def _fit_loadings(
+    counts: np.ndarray,
+    weights: np.ndarray,
+    variable: np.ndarray,
+    genes: Genes,
+    seed: int,
+    threads: int,
+) -> StateMap:
+    depth, typical = _depths(weights @ counts)
+    values = _logged(counts[variable], depth, typical)
+    values -= (centre := values.mean(axis=1, keepdims=True))
+    values /= (spread := np.sqrt(np.vecdot(values, values) / len(depth)).clip(1e-3)[:, None])
     # Cells count alike, or the shallowest would each get a component for their noise.
     values /= np.sqrt(np.einsum("gc,gc->c", values, values)) + 1e-6
     dosage = _dosage_directions(arms_of(genes.take(variable)), centre, spread)
-    wanted = min(COMPONENTS, max(len(depth) // CELLS_PER_COMPONENT, 1), len(chosen))
-    loadings = _leading_vectors(values, dosage, wanted, seed, threads)
-    return StateMap(weights, typical, variable, centre, spread, loadings)
+    wanted = min(COMPONENTS, max(len(depth) // CELLS_PER_COMPONENT, 1), len(variable))
+    loadings = _leading_vectors(values, dosage, wanted, seed, threads) / spread
+    return StateMap(weights, typical, variable, loadings, centre[:, 0] @ loadings)
+
+
+def _sets_depth(genes: Genes) -> np.ndarray:
+    return np.isin(genes.chromosome, AUTOSOMES) & genes.tracks_dosage
+
+
+def _depths(totals: np.ndarray) -> tuple[np.ndarray, float]:
+    """Each cell's relative to a typical cell's, and that one's total."""
+    totals = np.maximum(totals, 1, dtype=np.float32)
+    typical = np.median(totals)
+    return totals / typical, float(typical)
 
 
 def clusters(state: np.ndarray, count: int, seed: int = 0) -> np.ndarray:
@@ -169,12 +220,6 @@ def _logged(counts: np.ndarray, depth: np.ndarray, typical_depth: float) -> np.n
     # NumPy vectorises log on far more processors than log1p.
     values += 1
     return np.log(values, out=values)
-
-
-def _standardised(values: np.ndarray, centre: np.ndarray, spread: np.ndarray) -> np.ndarray:
-    values -= centre
-    values /= spread
-    return np.minimum(values, MAX_STANDARD_SCORE, out=values)
 
 
 def _most_variable(

@@ -57,17 +57,23 @@ def write_table(table: Table, path: Path) -> None:
         file.writelines(table_text(table))
 
 
-def table_text(table: Table) -> Iterator[str]:
-    """The TSV file, in pieces."""
+def table_text(table: Table, *, significant: bool = False) -> Iterator[str]:
+    """The TSV file, in pieces. Numbers have four decimals, or else six `significant` digits."""
     yield "\t".join(table) + "\n"
     for first in range(0, len(next(iter(table.values()))), WRITTEN_ROWS):
-        columns = (_as_text(values[first : first + WRITTEN_ROWS]) for values in table.values())
+        columns = (
+            _as_text(values[first : first + WRITTEN_ROWS], significant) for values in table.values()
+        )
         yield "\n".join(map("\t".join, zip(*columns, strict=True))) + "\n"
 
 
-def _as_text(values: np.ndarray) -> list[str]:
+def _as_text(values: np.ndarray, significant: bool) -> list[str]:
     if values.dtype.kind != "f":
-        return ["NA" if value is None else str(value) for value in values.tolist()]
+        return [
+            "NA" if value is None or value != value else str(value) for value in values.tolist()
+        ]
+    if significant:
+        return [f"{value:.6g}" if value == value else "NA" for value in values.tolist()]
     # Probabilities take few values at four decimals, and each is formatted once.
     distinct, which = np.unique(values.astype(float).round(DECIMALS), return_inverse=True)
     texts = [f"{v + 0:.{DECIMALS}f}" if v == v else "NA" for v in distinct.tolist()]

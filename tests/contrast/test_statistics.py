@@ -27,11 +27,11 @@ def cells():
     depth, in_clone = rng.lognormal(0, 0.4, 300), rng.random(300) < 0.35
     means = rng.uniform(0.7, 3, (25, 1)) * depth * rng.uniform(0.6, 1.6, (25, 1)) ** in_clone
     counts = rng.negative_binomial(3, 3 / (3 + means))
-    return counts, depth, (counts > 0).mean(axis=0)[:, None], in_clone
+    return counts, depth, (counts > 0).mean(axis=0), in_clone
 
 
 def run(counts, *arguments):
-    return hurdle.hurdle_test(sparse.csr_array(counts), *arguments)
+    return hurdle.hurdle_test(sparse.csr_array(counts.T), *arguments)
 
 
 def test_without_its_prior_the_hurdle_is_statsmodels_logit_and_ols(cells, monkeypatch):
@@ -174,3 +174,12 @@ def test_a_healthy_cell_is_sorted_as_if_it_were_not_among_the_healthy_ones():
     # Only the prior, of about one count for each gene, still holds the cell's own.
     assert (sorted_anew == alone).mean() > 0.9
     assert (sorted_anew == states).mean() < 0.5
+
+
+def test_nodes_stand_for_a_covariate_with_a_value_for_each_cell(cells, monkeypatch):
+    counts, depth, rate, in_clone = cells
+    covariate = rate + np.random.default_rng(1).normal(0, 0.02, len(rate))
+    found = run(counts, depth, covariate, in_clone).detection
+    monkeypatch.setattr(hurdle, "NODES", len(rate))
+    exact = run(counts, depth, covariate, in_clone).detection
+    np.testing.assert_allclose(found, exact, rtol=0.01, atol=0.02)

@@ -71,7 +71,8 @@ def files(tmp_path_factory):
 
 
 def loaded(counts, **options):
-    return load(counts, CallOptions(counts=Path(), **options), make_hypothesis(), threads=2)
+    with load(counts, CallOptions(counts=Path(), **options), make_hypothesis(), threads=2) as found:
+        return found
 
 
 @pytest.mark.parametrize("name", ["csr.h5ad", "csc.h5ad", "dense.h5ad", "a.h5", "mtx", "a.csv"])

@@ -55,7 +55,7 @@ def test_qc_agrees_with_pandas(limits, tmp_path):
     assert prepared.sample.totals.tolist() == frame.sum()[passing].tolist()
     assert prepared.sample.genes.symbol.tolist() == kept.index.tolist()
     assert prepared.sample.assayed.symbol.tolist() == frame.index[~mito].tolist()
-    np.testing.assert_array_equal(prepared.sample.block(prepared.sample.genes.column), kept.T)
+    np.testing.assert_array_equal(prepared.sample.by_gene(prepared.sample.genes.column).T, kept.T)
     assert prepared.gene_match_rate == 1
 
 

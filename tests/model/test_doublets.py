@@ -123,6 +123,6 @@ def test_both_ways_of_scoring_count_the_nearest_neighbours():
         strangers = nearest[~np.isin(parents[nearest], own).any(axis=1)]
         return (strangers[: doublets.NEIGHBOURS] >= cells).sum()
 
-    assert list(reference.own_scores()) == list(map(score, points, parents))
+    assert list(reference.own_scores(np.arange(len(points)))) == list(map(score, points, parents))
     for cut in (28, 31, 34):
         assert list(reference.reaches(new, cut)) == [score(point) >= cut for point in new]

@@ -169,7 +169,7 @@ class _Describer:
     def _minor_copies(self, carried: Carried) -> int | None:
         """In the middle of the change, in the largest class that has it."""
         search = self.findings.search
-        minor, run = search.score.minor_copies(), search.bins.placed(carried.change.run)
+        minor, run = search.score.minor_copies, search.bins.placed(carried.change.run)
         number = (self.classes.shares.without_prior * carried.classes).argmax()
         copies = minor[number, (run.start + run.stop) // 2]
         return None if np.isnan(copies) else int(copies)
@@ -189,12 +189,14 @@ class _Describer:
             :CONTROLS
         ]:
             running = bins.normal.bin_totals[whole].cumsum()[:-1]
-            part = slice(
-                whole.start, whole.start + 1 + running.searchsorted(own.expected @ own.unit)
-            )
-            controls.append(bins.segment(part, clones.whole.reference))
+            length = 1 + running.searchsorted(own.expected @ own.unit)
+            controls.append(slice(whole.start, whole.start + length))
+        drawn = bins.segments(controls, clones.whole.reference, fitted)
         ratios = np.array(
-            [each.observed[fitted] / each.expected[fitted] for each in [own, *controls]]
+            [
+                (own.observed / own.expected)[fitted],
+                *(each.observed / each.expected for each in drawn),
+            ]
         )
         support = judgement.support
         return RegionTest(support.evidence, support.threshold, ratios[0], ratios[1:])

@@ -11,13 +11,13 @@ from partcnv_cli.genome.common import COMMON_CHANGES, arms_of, common_region
 from partcnv_cli.model.calls.landscape import y_level
 from partcnv_cli.model.detection.changes import Change
 from partcnv_cli.model.detection.findings import MIN_TESTED_GENES, Findings
-from partcnv_cli.model.detection.power import STRATA, Outlook, Unchanged
+from partcnv_cli.model.detection.power import of_segment
+from partcnv_cli.model.detection.search import SEARCHED_CELLS
 from partcnv_cli.model.detection.support import threshold_alone
 from partcnv_cli.model.likelihood.expression import Segment
 
-# Some ninety limits are worked out in every call, so each takes fewer depths and counts than
-# `power` does, and this many cells for the spread of their depths.
-DEPTHS, COUNTS, CELLS = 4, 32, 400
+# Some ninety limits are worked out in every call, each from about this many cells.
+CELLS = 400
 
 
 def detection_limits(findings: Findings, y_tells: bool) -> tuple[DetectionLimit, ...]:
@@ -37,8 +37,12 @@ def _of_autosome(findings: Findings, region: Region) -> DetectionLimit:
     run = bins.of(region)
     if bins.gene_count(run) < MIN_TESTED_GENES or not bins.autosomal[run].all():
         return DetectionLimit(region, None, None)
-    segment = bins.segment(run, findings.search.clones.whole.reference)
-    mean = segment.mean(segment.effect, bins.normal.design)
+    some, reference = (
+        slice(None, None, len(findings.sample) // CELLS + 1),
+        findings.search.clones.whole.reference,
+    )
+    segment = bins.segments([run], reference, some)[0]
+    mean = segment.mean(segment.effect, bins.normal.design[:, some])
     loss, gain = (Change(run.start, run.stop, step) for step in (-0.5, 0.5))
     # The prior takes long, and treats a loss and a gain alike unless one is listed.
     listed = any(
@@ -72,26 +76,8 @@ def _smallest(
     """None also where the cells hint at the change: a clone of any size may then be there."""
     if any(change.shared_bins(each) for hint in findings.hints for each in hint.changes):
         return None
-    some = np.s_[None, :: len(mean) // CELLS + 1]
-    counts = Unchanged(
-        observed=segment.observed[some],
-        mean=mean[some],
-        size=segment.size[some],
-        log_ratio=np.array([log_ratio]),
-        effect=segment.effect[None],
-        precision=np.linalg.inv(segment.covariance)[None],
-        floor=np.array([segment.floor]),
-    )
-    outlook = replace(_coarse(counts.outlook()), cells=len(mean))
-    return outlook.smallest_clone(threshold)
-
-
-def _coarse(outlook: Outlook) -> Outlook:
-    mean, size = (
-        each.reshape(DEPTHS, STRATA // DEPTHS).mean(axis=1, keepdims=True)
-        for each in (outlook.mean, outlook.size)
-    )
-    low, high = (mean * np.exp(bound(outlook.log_ratio, 0)) for bound in (min, max))
-    first = np.floor(np.maximum(low - 5 * np.sqrt(low + low**2 / size), 0))
-    stride = np.ceil((high + 5 * np.sqrt(high + high**2 / size) + 1 - first) / COUNTS)
-    return replace(outlook, counts=first + stride * np.arange(COUNTS), mean=mean, size=size)
+    search = findings.search
+    listed = change.lies_in(*search.listed.values())
+    outlook = of_segment(segment, mean, float(log_ratio)).outlook()
+    cells = len(findings.sample) if listed else min(len(findings.sample), SEARCHED_CELLS)
+    return replace(outlook, cells=cells).smallest_clone(threshold)

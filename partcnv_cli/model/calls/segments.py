@@ -40,7 +40,7 @@ def _segments(
     bins, genotypes = search.bins, search.clones.genotypes
     dosage, pool = genotypes.dosage[number], search.score.pools.alone(number)
     measured = pool.log_ratio[:, 0] - search.score(genotypes.dosage).level[number]
-    minor = np.nan_to_num(search.score.minor_copies()[number], nan=-1)
+    minor = np.nan_to_num(search.score.minor_copies[number], nan=-1)
     for run in runs_of(bins.chromosome, bins.autosomal, dosage, minor):
         if run.start < bins.y:
             genes = bins.gene_count(run)

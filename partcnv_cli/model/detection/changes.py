@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import accumulate, compress, groupby
 
 import numpy as np
 
@@ -58,20 +58,24 @@ def steps_of(changes: Iterable[Change], bins: int) -> np.ndarray:
 
 def changes_of(bins: Bins, steps: np.ndarray) -> list[Change]:
     """Changes that add up to the steps (bins,)."""
-    runs = (run for run in bins.chromosomes.values() if steps[run].any())
-    return [change for run in runs for change in layers(steps[run], run.start)]
+    runs = list(bins.chromosomes.values())
+    changed = np.logical_or.reduceat(steps != 0, [run.start for run in runs])
+    return [change for run in compress(runs, changed) for change in layers(steps[run], run.start)]
 
 
 def layers(steps: np.ndarray, first: int) -> list[Change]:
     """For one chromosome: each run of one direction, then what goes further in it."""
-    parts, found = np.rint(steps * PARTS).astype(int), []
-    while parts.any():
-        signs = np.sign(parts)
-        cuts = (np.flatnonzero(signs[1:] != signs[:-1]) + 1).tolist()
-        for start, stop in pairwise([0, *cuts, len(parts)]):
-            if step := int(signs[start] * np.abs(parts[start:stop]).min()):
-                found.append(Change(first + start, first + stop, step / PARTS))
-                parts[start:stop] -= step
+    # Lists, as a chromosome has a handful of runs and this is called for every move.
+    runs = [(round(step * PARTS), len(list(same))) for step, same in groupby(steps.tolist())]
+    parts, edges = [part for part, _ in runs], [*accumulate((n for _, n in runs), initial=first)]
+    found = []
+    while any(parts):
+        signs = [(part > 0) - (part < 0) for part in parts]
+        for sign, same in groupby(range(len(parts)), key=signs.__getitem__):
+            own = slice((numbers := list(same))[0], numbers[-1] + 1)
+            if step := sign * min(map(abs, parts[own])):
+                found.append(Change(edges[own.start], edges[own.stop], step / PARTS))
+                parts[own] = [part - step for part in parts[own]]
     return found
 
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from partcnv_cli.data.blocks import meanwhile
 from partcnv_cli.data.hypothesis import Hypothesis
-from partcnv_cli.data.progress import Progress
+from partcnv_cli.data.progress import Progress, silent
 from partcnv_cli.data.region import AUTOSOMES
 from partcnv_cli.data.sample import Sample
 from partcnv_cli.data.side_information import SideInformation
@@ -68,7 +68,7 @@ def find(
     sex: SexCheck,
     seed: int,
     threads: int,
-    progress: Progress,
+    progress: Progress = silent,
 ) -> Findings | None:
     """None if the sample has too few cells or genes.
 
@@ -94,7 +94,7 @@ def find(
     progress("Searching for clones")
     for each, normal in zip(samples, normals, strict=True):
         if normal:
-            bins = _bins(each, hypothesis, side, normal, sex, people, known)
+            bins = _bins(each, hypothesis, side, normal, sex, people, known, threads)
             results.append(_search(each, hypothesis, bins, sex, people, threads))
     return max(results, key=lambda findings: findings.evidence, default=None)
 
@@ -116,8 +116,8 @@ def _search(
         if genes < (1 if change.start == bins.y else MIN_TESTED_GENES):
             reasons.setdefault(name, f"Too few of its genes are expressed to test it: {genes}.")
     testable = {name: change for name, change in listed.items() if name not in reasons}
-    search = Search(bins, hypothesis, testable, sex.y_tells)
-    search.run(threads)
+    search = Search(bins, hypothesis, testable, sex.y_tells, threads)
+    search.run()
 
     genotypes = search.clones.genotypes
     tree = search.prior.tree(genotypes.dosage)
@@ -144,6 +144,7 @@ def _bins(
     sex: SexCheck,
     people: People | None,
     known: np.ndarray | None,
+    threads: int,
 ) -> Bins:
     lineages = lineage_probabilities(sample)
     features = np.vstack([normal.features, LINEAGE_SD * lineages[lineages.max(axis=1) > 0.5]])
@@ -158,7 +159,7 @@ def _bins(
     elif sex.donor is not None:
         log_eligible += np.log(np.maximum(1 - sex.donor, 1e-6))
     cells = Cells(
-        normal.design, normal.projection, features, log_eligible, lineages, normal.cluster
+        normal.design, normal.projection, features, log_eligible, lineages, normal.cluster, threads
     )
     bins = Bins(
         normal=normal,

@@ -15,7 +15,7 @@ from partcnv_cli.model.detection.prior import COPY_COST
 COPIES = np.array([0, -1, 1, -2, 2, 3, 4])
 # Beta counts for the rate: changed segments, and unchanged ones.
 RATE_PRIOR = (1.0, 5.0)
-ITERATIONS = 3
+ITERATIONS = 2
 
 
 @dataclass(frozen=True)

@@ -83,7 +83,8 @@ class Editor:
         reader = self.score.reader(now, without, branch.classes)
         steps = reader.genome(own)
         parts = self._by_chromosome(branch.classes, steps - branch.steps * self._autosomal)
-        yield self._climb(now, lambda _: parts, repeat=False)
+        if branch.changes:
+            yield self._climb(now, lambda _: parts, repeat=False)
         read = [without + branch.classes[:, None] * steps]
         founds = branch.parent is None or (now.dosage[branch.parent] == 1).all()
         if afresh and founds and len(changes_of(self.score.bins, steps)) >= MANY_CHANGES:
@@ -92,8 +93,8 @@ class Editor:
                 base[rescaled] = rounded(1 + (base[rescaled] - 1) * own / ploidy)
                 steps = replace(reader, base=base, response=response).genome(ploidy)
                 read.append(base + branch.classes[:, None] * steps)
-        for dosage in read:
-            yield self._climb(self.score(rounded(dosage)), partial(self._drops, [number]))
+        best = max(map(self.score, _distinct(*map(rounded, read))), key=lambda each: each.value)
+        yield self._climb(best, partial(self._drops, [number]))
 
     def _loh_readings(self, now: Scored, number: int) -> Iterator[Scored]:
         """With one haplotype nearly everywhere, a genome is more simply a near-haploid one."""
@@ -207,11 +208,11 @@ class Editor:
             for move in moves(now):
                 places = {chromosome[each.start] for each in move.changes}
                 if move.classes.any() and places & waiting:
-                    tried.append((self.score(move.applied(now.dosage)).value, places, move))
+                    tried.append((self.score(move.applied(now.dosage)), places, move))
             waiting, before = set(), now.value
-            for value, places, move in sorted(tried, key=lambda each: -each[0]):
-                if value > before + MIN_GAIN and not places & waiting:
-                    moved = self.score(move.applied(now.dosage))
+            for moved, places, move in sorted(tried, key=lambda each: -each[0].value):
+                if moved.value > before + MIN_GAIN and not places & waiting:
+                    moved = self.score(move.applied(now.dosage)) if waiting else moved
                     if moved.value > now.value + MIN_GAIN and self._allowed(moved):
                         now, waiting = moved, waiting | places
             if not repeat:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from partcnv_cli.data.sample import HELD_CELLS
 from partcnv_cli.model.detection.changes import Change, steps_of
 from partcnv_cli.model.likelihood.alleles import AMBIENT as ALLELE_AMBIENT
 from partcnv_cli.model.likelihood.bins import Bins
@@ -12,9 +13,8 @@ from partcnv_cli.model.likelihood.expression import OUTLIER_FLOOR, Likelihood, S
 from partcnv_cli.model.mixture.clones import Clones, Optimum, Window
 
 FRACTIONS = np.geomspace(0.0002, 0.99, 72)
-# Cells are represented by this many, spread over their range of information.
-STRATA = 16
-GRID = 160
+# Cells are represented by this many, spread over their range of information, with so many counts.
+STRATA, GRID = 8, 48
 # A clone counts as detectable when it would be found 8 times in 10.
 POWER_Z = 0.84
 # What the mixture charges for the slopes of a clone that is scattered over the cell types.
@@ -40,8 +40,12 @@ class Outlook:
     def accuracy(self, fraction: float) -> tuple[float, float]:
         """The share of carriers, and of other cells, that fall on their own side of 0.5."""
         normal, carrier = self._chances()
-        called = fraction * carrier > (1 - fraction) * normal
-        return float(carrier[called].sum()), float(normal[~called].sum())
+        odds = np.log((fraction * carrier + 1e-30) / ((1 - fraction) * normal + 1e-30))
+        # A point of the grid may stand for several counts, of which only some are called.
+        stride = self.counts[:, 1:2] - self.counts[:, :1]
+        width = np.abs(np.gradient(odds, axis=1)) * (1 - 1 / stride) + 1e-9
+        called = (0.5 + odds / width).clip(0, 1)
+        return float((carrier * called).sum()), float((normal * (1 - called)).sum())
 
     def smallest_clone(self, threshold: float) -> float | None:
         """The least share of the cells from which a scattered clone would reach the threshold."""
@@ -50,7 +54,7 @@ class Outlook:
         chance = share * carrier + (1 - share) * normal
         mixture = np.log(share * self._value(self.log_ratio) + (1 - share) * self._value(0))
         # Without a clone, the region's level would move to take up what it can.
-        levels = self.log_ratio * np.linspace(0, 1, 101) ** 2
+        levels = self.log_ratio * np.linspace(0, 1, len(FRACTIONS)) ** 2
         nulls = np.log(self._value(levels[:, None, None])).reshape(len(levels), -1)
         fits = self.cells * chance @ nulls.T - levels**2 / (2 * self.level_variance)
         evidence = self.cells * (chance * mixture).sum(axis=1) - fits.max(axis=1)
@@ -69,7 +73,7 @@ class Outlook:
         peak = (self.counts + self.counts**2 / self.size + 1 / (2 * np.pi)) ** -0.5
         shapes = (self._value(level).reshape(peak.shape) for level in (0, self.log_ratio))
         heights = (np.maximum(shape - np.float32(self.floor), 0) * peak for shape in shapes)
-        normal, carrier = (h / h.sum(axis=1, keepdims=True) / len(h) for h in heights)
+        normal, carrier = (h / (h.sum(axis=1, keepdims=True) + 1e-30) / len(h) for h in heights)
         return normal, carrier
 
 
@@ -94,14 +98,21 @@ class Unchanged:
         if len(weights) > 1:
             mean = weights @ (self.mean * self.size / (self.mean + self.size))
             size = np.full(len(mean), 1e6)
-        order = np.argsort(mean * size / (mean + size), kind="stable")
-        chosen = order[((np.arange(STRATA) + 0.5) * len(order) / STRATA).astype(int)]
+        some = np.arange(0, len(mean), len(mean) // HELD_CELLS + 1)
+        order = some[np.argsort((mean * size / (mean + size))[some])]
+        cells, chosen = (
+            len(mean),
+            order[((np.arange(STRATA) + 0.5) * len(order) / STRATA).astype(int)],
+        )
         mean, size = mean[chosen, None], size[chosen, None]
-        top = mean * max(np.exp(log_ratio), 1)
-        stride = np.ceil((top + 6 * np.sqrt(top + top**2 / size) + 1) / GRID)
+        low, high = (mean * np.exp(bound(log_ratio, 0)) for bound in (min, max))
+        first = np.floor(np.maximum(low - 5 * np.sqrt(low + low**2 / size), 0))
+        stride = np.ceil((high + 5 * np.sqrt(high + high**2 / size) + 1 - first) / GRID)
         variance = 1 / float(weights @ (1 / np.linalg.inv(self.precision)[:, 0, 0]))
         floor = float(self.floor.max()) ** min(float(weights.sum()), 4)
-        return Outlook(len(order), variance, log_ratio, floor, stride * np.arange(GRID), mean, size)
+        return Outlook(
+            cells, variance, log_ratio, floor, first + stride * np.arange(GRID), mean, size
+        )
 
     def largest_missed_clone(self) -> float:
         """The 97.5% bound on a scattered clone's share."""
@@ -179,6 +190,10 @@ def as_normal(clones: Clones, change: Change, share: float | None = None) -> Unc
     return _with_other_data(bins, steps_of([change], len(bins)), rows, share)
 
 
+def of_segment(segment: Segment, mean: np.ndarray, log_ratio: float) -> Unchanged:
+    return _stacked([_row(segment, mean, log_ratio, segment.effect)])
+
+
 def _with_other_data(
     bins: Bins, steps: np.ndarray, rows: list[tuple], share: float | None = None
 ) -> Unchanged:
@@ -199,9 +214,12 @@ def _with_other_data(
             rows.append(
                 (mean, mean, size, log_ratio, np.zeros(len(design)), precision, OUTLIER_FLOOR)
             )
+    return _stacked(rows)
+
+
+def _stacked(rows: list[tuple]) -> Unchanged:
     return Unchanged(*map(np.array, zip(*rows, strict=True)))
 
 
 def _row(segment: Segment, mean: np.ndarray, log_ratio: float, effect: np.ndarray) -> tuple:
-    precision = np.linalg.inv(segment.covariance)
-    return segment.observed, mean, segment.size, log_ratio, effect, precision, segment.floor
+    return segment.observed, mean, segment.size, log_ratio, effect, segment.precision, segment.floor

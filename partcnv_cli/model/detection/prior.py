@@ -95,7 +95,8 @@ class Prior:
             self._branches(number, parts[:, run].tobytes()) for number, run in enumerate(self._runs)
         ]
         ploidy = np.append(PARTS // np.gcd.reduce([each[1] for each in counted]), 2).clip(2)
-        costs = self._costs(np.add.reduce([each[0] for each in counted]), ploidy).tolist()
+        counts = np.add.reduce([each[0] for each in counted])
+        costs = self._costs(counts, ploidy).tolist()
         parents: dict[int, int | None] = {}
         flat = len(dosage)
         best = {number: (costs[flat][number], flat) for number in range(flat)}
@@ -161,20 +162,20 @@ class Prior:
                 copies = 2 * np.abs(self._steps[name] - change.step).min()
                 counts[LISTED] += 1
                 counts[COST] += COPY_COST * copies + UNCERTAIN_COST * (not aberration.certain)
-                counts[COST] += EXCLUDED * (bool(new_ends) and self._too_small(change))
+                counts[COST] += EXCLUDED * (bool(new_ends) and self.too_small(change))
             elif change.start >= self.bins.y:
                 counts[FOUND] += 1
-                counts[COST] += EXCLUDED * (change.start > self.bins.y and self._too_small(change))
+                counts[COST] += EXCLUDED * (change.start > self.bins.y and self.too_small(change))
             else:
                 # Each haplotype is lost in an event of its own.
                 counts[FOUND] += 1 + (emptied and change.step <= -1)
                 counts[STEPS] += abs(change.step)
                 counts[NET] += change.step * self.bins.genome_share[change.run].sum()
-                counts[COST] += NO_COPY_COST * emptied + EXCLUDED * self._too_small(change)
+                counts[COST] += NO_COPY_COST * emptied + EXCLUDED * self.too_small(change)
         counts[COST] += END_COST * len(ends) + EXCLUDED * bool(after[before == 0].any())
         return counts
 
-    def _too_small(self, change: Change) -> bool:
+    def too_small(self, change: Change) -> bool:
         genes = self.bins.normal.genes
         starts = genes.genes.start[genes.genes_of(self.bins.placed(change.run))]
         return len(starts) < MIN_GENES or starts[-1] - starts[0] < MIN_BASES

@@ -7,7 +7,7 @@ from itertools import pairwise
 import numpy as np
 
 from partcnv_cli.model.detection import genome_hmm as hmm
-from partcnv_cli.model.detection.changes import Change
+from partcnv_cli.model.detection.changes import Change, changes_of, steps_of
 from partcnv_cli.model.detection.prior import END_COST, EXCLUDED, MIN_BASES, MIN_GENES, Prior
 from partcnv_cli.model.likelihood.pools import Pools, pooled_log_ratio
 from partcnv_cli.model.mixture.genotypes import rounded
@@ -43,7 +43,8 @@ class Reader:
         emissions = means * (shown[:, None, None] - precision[:, None, None] * means / 2)
         possible = (own + hmm.COPIES / ploidy > -1e-6) & (own > 0) & bins.autosomal[: bins.y, None]
         emissions -= EXCLUDED * ~(possible | (hmm.COPIES == 0))[:, None]
-        return np.pad(hmm.COPIES[self._path(emissions)] / ploidy, (0, len(bins) - bins.y))
+        steps = np.pad(hmm.COPIES[self._path(emissions)] / ploidy, (0, len(bins) - bins.y))
+        return steps - steps_of(filter(self.prior.too_small, changes_of(bins, steps)), len(bins))
 
     def loh(self) -> np.ndarray:
         """(bins,) the likeliest losses of heterozygosity, as steps."""

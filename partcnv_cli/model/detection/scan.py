@@ -1,10 +1,12 @@
 """A quick, rough score of every region, which says where a full test is worth its time."""
 
-from collections.abc import Iterator, Mapping, Sequence, Set
-from itertools import groupby
+from collections.abc import Mapping, Sequence, Set
+from functools import reduce
 
 import numpy as np
 
+from partcnv_cli.data.blocks import in_threads, slices
+from partcnv_cli.data.sample import CACHED_ENTRIES
 from partcnv_cli.model.detection.changes import Change, changes_of
 from partcnv_cli.model.detection.prior import END_COST, MIN_GENES
 from partcnv_cli.model.likelihood.bins import Bins
@@ -21,8 +23,8 @@ MIN_PART_GENES = 60
 MIN_ARM_GENES = 25
 # The best regions get a full test: this many, if their rough score is this high.
 SUSPECTS, MIN_ROUGH_SCORE = 4, 5.0
-# And so do all with this score for so many cells: the model's misfit adds up over the cells too.
-STRONG_ROUGH_SCORE, STRONG_CELLS = 20.0, 10_000
+# And so do all with this score.
+STRONG_ROUGH_SCORE = 20.0
 PARTS = (*((a / 4, a / 4 + 0.5) for a in range(3)), *((a / 4, a / 4 + 0.25) for a in range(4)))
 
 
@@ -31,6 +33,7 @@ def suspects(
     parents: np.ndarray,
     cleared: Set[tuple[str, str]],
     others: Mapping[Change, float],
+    threads: int,
 ) -> list[Change]:
     """The best changes, one for a chromosome and direction that is not among the `cleared`.
 
@@ -49,14 +52,15 @@ def suspects(
         return bins.chromosome[change.start], change.kind(bins)
 
     changes = [each for each in changes if place(each) not in cleared]
-    scores = dict(zip(changes, rough_scores(clones, changes, parents).tolist(), strict=True))
+    scores = dict(
+        zip(changes, rough_scores(clones, changes, parents, threads).tolist(), strict=True)
+    )
     scores |= {each: score for each, score in others.items() if place(each) not in cleared}
     best: dict[tuple[str, str], Change] = {}
     for change in sorted(scores, key=lambda each: -scores[each]):
         if scores[change] >= MIN_ROUGH_SCORE:
             best.setdefault(place(change), change)
-    least = STRONG_ROUGH_SCORE * max(clones.genotypes.member.shape[1] / STRONG_CELLS, 1)
-    strong = sum(scores[each] >= least for each in best.values())
+    strong = sum(scores[each] >= STRONG_ROUGH_SCORE for each in best.values())
     return list(best.values())[: max(strong, SUSPECTS)]
 
 
@@ -92,50 +96,85 @@ def scanned_runs(bins: Bins) -> list[slice]:
     ]
 
 
-def rough_scores(clones: Clones, changes: Sequence[Change], parents: np.ndarray) -> np.ndarray:
+def rough_scores(
+    clones: Clones,
+    changes: Sequence[Change],
+    parents: np.ndarray,
+    threads: int = 1,
+) -> np.ndarray:
     """(changes,) near the log Bayes factor of a further clone with each.
 
     The clone is scattered over one class of the mask, or has a share of its own in each cluster.
     """
+    if not changes:
+        return np.zeros(0)
     bins, genotypes, normal = clones.bins, clones.genotypes, clones.bins.normal
-    in_cluster = bins.cells.in_cluster * (genotypes.member[parents].sum(axis=0) + 1e-6)
-    groups, clusters = np.vstack([in_cluster, genotypes.member[parents]]), len(in_cluster)
-    slopes = groups @ normal.projection
-    centres = in_cluster @ normal.design.T / in_cluster.sum(axis=1, keepdims=True)
-    now = np.exp(bins.relative_log_ratios(genotypes.dosage, clones.whole.reference))
-    limit = -np.log(OUTLIER_FLOOR)
+    ends, run_of = np.unique(
+        [(each.start, each.stop) for each in changes], axis=0, return_inverse=True
+    )
+    runs, run_of = [slice(*pair) for pair in ends.tolist()], run_of.ravel()
+    reference, in_parents = clones.whole.reference, genotypes.member[parents].sum(axis=0) + 1e-6
+    now = np.exp(bins.relative_log_ratios(genotypes.dosage, reference)) * normal.bin_totals
+    ratios = np.array(
+        [now[:, run].sum(axis=1) / normal.bin_totals[run].sum() for run in runs], np.float32
+    )
+    effect, covariance, precision = map(np.array, zip(*map(bins.region_effect, runs), strict=True))
+    effect = effect - reference.effect - _taken_up(clones, ratios)
+    counts, limit = bins.counts_of(runs, reference), -np.log(OUTLIER_FLOOR, dtype=np.float32)
+    log_ratio = bins.log_ratio(1 + np.array([[each.step] for each in changes])).astype(np.float32)
+    # (shares, changes, 1). The mean is the carriers' and the others' together.
+    level = np.log1p(SHARES[:, None, None] * np.expm1(log_ratio))
 
-    def scores_of(run: slice, steps: Sequence[float]) -> Iterator[float]:
-        segment = bins.segment(run, clones.whole.reference)
-        precision = np.linalg.inv(segment.covariance)
-        ratios = np.average(now[:, run], 1, normal.bin_totals[run])
-        known = ratios.astype(np.float32) @ genotypes.member
-        effect = segment.effect - state_effect(known, normal.design, normal.projection)
-        mean = segment.mean(effect, normal.design) * known
-        damping = segment.size / (segment.size + mean)
-        observed, mean = segment.observed * damping, mean * damping
-        sums = groups @ observed, groups @ mean
-        shift, chance = centres @ effect, np.vecdot(centres @ segment.covariance, centres)
-        for step in steps:
-            log_ratio = np.float32(bins.log_ratio(1 + step))
-            # The mean is the carriers' and the others' together.
-            level = np.log1p(SHARES * np.expm1(log_ratio))[:, None]
+    def sums_of(cells: slice) -> tuple[np.ndarray, ...]:
+        """For each cluster and class: the fit (shares, changes, groups), projection and design."""
+        member, design = genotypes.member[:, cells], normal.design[:, cells]
+        groups = np.vstack([bins.cells.in_cluster[:, cells] * in_parents[cells], member[parents]])
+        observed, mean, size, _ = counts(cells)
+        mean *= np.exp((effect.astype(np.float32) @ design).clip(-8, 8)) * (ratios @ member)
+        size /= size + mean
+        observed, mean = (observed * size)[run_of], (mean * size)[run_of]
+        within = -level * (observed @ groups.T) - np.expm1(-level) * (mean @ groups.T)
+        within[-1] = 0
+        observed *= log_ratio
+        for share, own, fit in zip(SHARES[:-1], level, within, strict=False):
             # Against the others' likelihood, carriers' is exp(odds).
-            odds = (observed * log_ratio)[None] - mean * (np.expm1(log_ratio) * np.exp(-level[:-1]))
-            np.exp(np.clip(odds, -limit, limit, out=odds), out=odds)
-            odds *= SHARES[:-1, None]
-            odds += 1 - SHARES[:-1, None]
-            within = np.zeros((len(SHARES), len(groups)))
-            within[:-1] = np.log(odds, out=odds) @ groups.T
-            within[:-1] -= level[:-1] * sums[0] + np.expm1(-level[:-1]) * sums[1]
-            moved = level[..., None] * slopes
-            scattered = (within + np.vecdot(moved @ precision, effect - moved / 2))[:, clusters:]
-            alone = within[:, :clusters] + level * (shift - level / 2) / chance
-            chosen = np.flatnonzero(alone.max(axis=0) > CLUSTER_COST)
-            best = alone.argmax(axis=0)[chosen]
-            together = moved[best, chosen].sum(axis=0)
-            by_cluster = (within[best, chosen] - CLUSTER_COST).sum()
-            yield max(scattered.max(), by_cluster + together @ precision @ (effect - together / 2))
+            odds = mean * -(np.expm1(log_ratio) * np.exp(-own))
+            odds += observed
+            np.exp(odds.clip(-limit, limit, out=odds), out=odds)
+            odds += (1 - share) / share
+            fit += np.log(odds, out=odds) @ groups.T + np.log(share) * groups.sum(axis=1)
+        return within.astype(float), groups @ normal.projection[cells], groups @ design.T
 
-    runs = groupby(changes, key=lambda change: change.run)
-    return np.array([s for run, same in runs for s in scores_of(run, [c.step for c in same])])
+    parts = in_threads(
+        sums_of, slices(len(in_parents), CACHED_ENTRIES // 4 // len(changes) + 1), threads
+    )
+    within, slopes, designs = reduce(lambda a, b: tuple(map(np.add, a, b)), parts)
+    clusters = len(bins.cells.in_cluster)
+    centres = designs[:clusters] / designs[:clusters, :1]
+    shift, chance = effect @ centres.T, np.vecdot(centres @ covariance, centres)
+    effect, precision = effect[run_of], precision[run_of]
+
+    def prior_gain(moved: np.ndarray) -> np.ndarray:
+        """From what carriers would explain of the effect, (..., changes, groups, terms)."""
+        return np.vecdot(moved @ precision, effect[:, None] - moved / 2)
+
+    scattered = within[..., clusters:] + prior_gain(level[..., None] * slopes[clusters:])
+    alone = within[..., :clusters] + level * (shift[run_of] - level / 2) / chance[run_of]
+    best, chosen = alone.argmax(axis=0)[None], alone.max(axis=0) > CLUSTER_COST
+    fits, levels = (
+        np.take_along_axis(each, best, 0)[0] * chosen
+        for each in (within[..., :clusters] - CLUSTER_COST, level)
+    )
+    by_cluster = fits.sum(axis=1) + prior_gain((levels @ slopes[:clusters])[:, None])[:, 0]
+    return np.maximum(scattered.max(axis=(0, 2)), by_cluster)
+
+
+def _taken_up(clones: Clones, ratios: np.ndarray) -> np.ndarray:
+    """(runs, terms): the `state_effect` of the classes' ratios (runs, classes)."""
+    normal = clones.bins.normal
+    distinct, which = np.unique(ratios.round(4), axis=0, return_inverse=True)
+    effects = [
+        state_effect(distinct[part] @ clones.genotypes.member, normal.design, normal.projection)
+        for part in slices(len(distinct), CACHED_ENTRIES // len(normal.depth) + 1)
+    ]
+    return np.vstack(effects)[which.ravel()]

@@ -5,8 +5,9 @@ sample's response to dosage and each segment's response are integrated out, whic
 pools is exact.
 """
 
+import math
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from itertools import pairwise
 
 import numpy as np
@@ -18,13 +19,9 @@ from partcnv_cli.model.likelihood.expression import RESPONSE_SD
 from partcnv_cli.model.likelihood.pools import Pools, pool, pooled_log_ratio
 from partcnv_cli.model.mixture.clones import Optimum
 
-# Log odds against two classes' being states of one clone, each with genes of its own.
-CELL_STATE_COST = 5.0
 # SD of the share of their log ratios that all of a sample's changes show.
 SAMPLE_RESPONSE_SD = 0.2
 LOW_RESPONSE = 1 - 2 * SAMPLE_RESPONSE_SD
-# The share of the variance of a segment's response that each class has for itself.
-OWN_RESPONSE = 0.25
 # SD of a class's log ratio for each SD of a chromosome's GC content. 19 is two SDs above the mean.
 GC_BIAS_SD = 0.04
 
@@ -55,6 +52,7 @@ class Score:
         self._runs = self.bins.expressed_chromosomes
         self._chromosome = cache(self._chromosome_form)
         self._segment = cache(self._segment_form)
+        self._terms = cache(self._terms_of)
         self._y = cache(self._from_y)
         self._alleles = cache(self._from_alleles)
         self._column = cache(self._pooled_alleles)
@@ -66,13 +64,12 @@ class Score:
 
     def __call__(self, dosage: np.ndarray) -> Scored:
         relative = dosage / self.bins.baseline(dosage)
-        form = sum(self._chromosome(run.start, relative[:, run].tobytes()) for run in self._runs)
-        assert isinstance(form, np.ndarray)
+        form = np.add.reduce(
+            [self._chromosome(run.start, relative[:, run].tobytes()) for run in self._runs]
+        )
         curvature, slope = form[:-1, :-1] + self._ridge, form[-1, :-1]
         best = -np.linalg.solve(curvature, slope)
         fit = -(form[-1, -1] + slope @ best + np.linalg.slogdet(curvature)[1]) / 2
-        genomes = {row.tobytes() for row in dosage[self.occupied]}
-        fit -= CELL_STATE_COST * (self.occupied.sum() - len(genomes))
         fit += self._y(dosage[:, self.bins.y].tobytes()) + self.allele_evidence(dosage).sum()
         return Scored(
             dosage, self.prior.tree(dosage), float(fit), best[: len(dosage)], float(1 + best[-1])
@@ -102,16 +99,26 @@ class Score:
     def _segment_form(self, start: int, stop: int, content: bytes) -> np.ndarray:
         """-2 log likelihood as a quadratic form in (levels, biases, response - 1, 1)."""
         precision, weighted = (each[stop] - each[start] for each in self._running)
-        log_ratio = pooled_log_ratio(self.bins, dosage := np.frombuffer(content))
-        identity, spread = np.eye(len(log_ratio)), log_ratio * RESPONSE_SD
-        covariance = np.outer(spread, spread) * (1 - OWN_RESPONSE + OWN_RESPONSE * identity)
-        widening = identity + precision @ covariance
-        shown = np.linalg.solve(precision, weighted)
-        bias = identity * self.bins.chromosome_gc[start]
-        terms = np.column_stack([identity, bias, log_ratio * (dosage > 0), log_ratio - shown])
-        form = terms.T @ np.linalg.solve(widening, precision) @ terms
-        form[-1, -1] += np.linalg.slogdet(widening)[1] - shown @ weighted
+        terms, classes = self._terms(content).copy(), len(weighted)
+        terms[:, classes : 2 * classes] *= self.bins.chromosome_gc[start]
+        form, linear = terms.T @ precision @ terms, weighted @ terms
+        form[-3] -= linear
+        form[:, -3] -= linear
+        # The segment's own responses are two more terms, which are integrated out at once.
+        for _ in range(2):
+            shared, widening, form = form[-1, :-1], 1 + form[-1, -1], form[:-1, :-1]
+            if widening > 1:
+                form -= shared[:, None] * (shared / widening)
+                form[2 * classes + 1, 2 * classes + 1] += math.log(widening)
         return form
+
+    def _terms_of(self, content: bytes) -> np.ndarray:
+        """(classes, terms of the form): what each adds to the log ratio at a dosage (classes,)."""
+        log_ratio = pooled_log_ratio(self.bins, dosage := np.frombuffer(content))
+        identity, kept = np.eye(len(dosage)), log_ratio * (dosage > 0)
+        # No copy is no multiple of one, so it has a response of its own.
+        own = RESPONSE_SD * kept, RESPONSE_SD * (log_ratio - kept)
+        return np.column_stack([identity, identity, kept, log_ratio, *own])
 
     def _from_y(self, content: bytes) -> float:
         """What Y's dosage (classes,) adds, over the fit's own."""
@@ -140,6 +147,7 @@ class Score:
             )
         return evidence
 
+    @cached_property
     def minor_copies(self) -> np.ndarray:
         """(classes, bins) of the fit's own genomes. NaN where there are no alleles."""
         assert self.fit

@@ -9,22 +9,30 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from partcnv_cli.data.blocks import meanwhile
+from partcnv_cli.data.blocks import in_threads, meanwhile, slices
 from partcnv_cli.data.hypothesis import AberrantClone, Hypothesis
+from partcnv_cli.data.sample import drawn
 from partcnv_cli.model.detection.changes import Change, as_listed, changes_of
 from partcnv_cli.model.detection.moves import Editor, Move
 from partcnv_cli.model.detection.prior import MARGIN, Prior
 from partcnv_cli.model.detection.scan import best_part, loh_scores, suspects
 from partcnv_cli.model.detection.score import Score, score_of
 from partcnv_cli.model.detection.splits import Split, cell_evidence, try_split
+from partcnv_cli.model.detection.verdict import RULED_OUT_UP_TO, Support
 from partcnv_cli.model.likelihood.bins import Bins
+from partcnv_cli.model.likelihood.fewer import of_cells
 from partcnv_cli.model.mixture.clones import Clones, fit_clones
 from partcnv_cli.model.mixture.genotypes import Genotypes, all_normal
 
 # Times that the genomes and the cells are fitted in turn, after a split or a merge.
-ALTERNATIONS = 4
+ALTERNATIONS = 3
 # With this many clones beyond the listed ones, only the flat class is still searched for more.
 MAX_FOUND_CLONES = 8
+# Unlisted clones are sought among this many cells. The model's misfit adds up over the cells as
+# evidence does, and false findings have been counted only in samples up to this size.
+SEARCHED_CELLS = 10_000
+# With fewer cells the time goes to Python, which threads cannot share.
+THREADED_CELLS = 5_000
 
 
 @dataclass
@@ -33,6 +41,7 @@ class Search:
     hypothesis: Hypothesis
     listed: Mapping[str, Change]  # the aberrations that can be tested
     scan_y: bool
+    threads: int = 1
     prior: Prior = field(init=False)
     clones: Clones = field(init=False)
     # The scan's splits that fell short, by chromosome and direction. They are not tried again.
@@ -44,11 +53,25 @@ class Search:
 
     def __post_init__(self) -> None:
         self.prior = Prior(self.bins, self.hypothesis, self.listed)
-        self._adopt(all_normal(len(self.bins), *self.bins.cells.features.shape))
 
-    def run(self, threads: int = 1) -> None:
+    def run(self) -> None:
+        cells = len(self.bins.normal.depth)
+        if cells > SEARCHED_CELLS:
+            chosen = drawn(np.full(cells, SEARCHED_CELLS / cells))
+            fewer = Search(
+                of_cells(self.bins, chosen), self.hypothesis, self.listed, self.scan_y, self.threads
+            )
+            fewer._from_flat()
+            self._go_on_from(fewer)
+        else:
+            self._from_flat()
+        if self.bins.alleles is not None:
+            self._drop_contradicted()
+
+    def _from_flat(self) -> None:
         """Listed clones come first, as their changes are far easier to see together."""
-        with meanwhile(lambda: loh_scores(self.bins), threads) as scanned:
+        self._adopt(all_normal(len(self.bins), *self.bins.cells.features.shape))
+        with meanwhile(lambda: loh_scores(self.bins), self.threads) as scanned:
             while self._split(self._listed_splits()):
                 pass
             self._settle()
@@ -57,8 +80,23 @@ class Search:
             self._split(self._listed_splits()) or self._split(self._scanned(loh)) or self._merge()
         ):
             self._settle()
-        if self.bins.alleles is not None:
-            self._drop_contradicted()
+
+    def _go_on_from(self, fewer: "Search") -> None:
+        """All the cells join the clones that some have shown, and may show listed ones too."""
+        features = self.bins.cells.features
+        self._adopt(fewer.clones.genotypes.for_cells(features))
+        self._settled = {row.tobytes() for row in self.clones.genotypes.dosage}
+        while self._split(self._listed_splits()):
+            self._settle()
+        for place, split in fewer.rejected.items():
+            if split and Support(split.evidence, split.cost).presence > RULED_OUT_UP_TO:
+                # It stays a hint, for which a rough fit of its carriers will do.
+                member = fit_clones(
+                    self.bins, split.genotypes.for_cells(features), np.inf
+                ).genotypes.member
+                self.rejected[place] = replace(
+                    split, genotypes=replace(split.genotypes, member=member)
+                )
 
     @property
     def score(self) -> Score:
@@ -159,11 +197,13 @@ class Search:
         if self.scan_y:
             y = self.bins.y_counts
             others[Change(self.bins.y, self.bins.y + 1, -1.0)] = y.lost.objective - y.kept.objective
-        for change in suspects(self.clones, parents, self.rejected.keys(), others):
-            split = self._try([change], parents)
-            place = self.bins.chromosome[change.start], change.kind(self.bins)
-            yield split
-            self.rejected[place] = split
+        threads = self.threads if len(self.bins.normal.depth) > THREADED_CELLS else 1
+        changes = suspects(self.clones, parents, self.rejected.keys(), others, threads)
+        for some in (changes[part] for part in slices(len(changes), threads)):
+            splits = list(in_threads(lambda change: self._try([change], parents), some, threads))
+            for change, split in zip(some, splits, strict=True):
+                yield split
+                self.rejected[self.bins.chromosome[change.start], change.kind(self.bins)] = split
 
     def _split(self, splits: Iterator[Split | None]) -> bool:
         """Adopt the first that raises the score. A tree that was left is not entered again."""

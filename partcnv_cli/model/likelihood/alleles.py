@@ -34,7 +34,8 @@ class Messages:
     """What the alleles of some bins say of each cell, against a balanced genome."""
 
     folds: np.ndarray  # (FOLDS, classes, cells) log likelihoods
-    log_likelihood: np.ndarray  # (classes, cells), with a share of the price of learning the SNPs
+    log_likelihood: np.ndarray  # (classes, cells), with a share of the `price`
+    price: float  # what learning the SNPs adds. It is right only once the cells have settled
 
 
 @dataclass(frozen=True)
@@ -75,6 +76,7 @@ class AlleleCounts:
             np.zeros(blind.shape, dtype=np.float32),
             np.zeros(blind.shape[1:], dtype=np.float32),
         )
+        price = 0.0
         for own, column in self.imbalanced(minor, first):
             learnt = self.learn(own, column, blind)
             logs, unexplained = learnt.predictions()
@@ -88,11 +90,10 @@ class AlleleCounts:
             part = part.sum(axis=1)
             total += np.maximum(part, part.max(axis=0) + np.log(OUTLIER_FLOOR, dtype=np.float32))
             # Bethe's approximation: each entry is in its cell's term and in its SNP's.
-            price = (
+            price += (
                 self._by_block(own, learnt.fit).sum() - unexplained - self._balanced[1][own].sum()
             )
-            total += np.float32(price / self.cells)
-        return Messages(folds, total)
+        return Messages(folds, total + np.float32(price / self.cells), price)
 
     def imbalanced(self, minor: np.ndarray, first: int = 0) -> Iterator[tuple[slice, np.ndarray]]:
         """The SNPs of each run of bins in which a class is imbalanced, and the classes' shares."""

@@ -1,6 +1,6 @@
 """The genome as a row of bins, and the counts of any run of them."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -58,7 +58,7 @@ class Bins:
     cells: Cells
     alleles: AlleleCounts | None = None
     listed_ploidy: int = 2  # the highest
-    _effects: dict = field(default_factory=dict, repr=False)
+    _effects: dict = field(default_factory=dict, init=False, repr=False)
 
     def __len__(self) -> int:
         return len(self.arm)
@@ -249,25 +249,72 @@ class Bins:
             residual=normal.bin_residuals[mask].sum(axis=0) / totals[mask].sum(),
         )
 
-    def segment(self, bins: slice, reference: Reference) -> Segment:
-        normal, noise = self.normal, self.normal.noise
-        weight = normal.bin_totals[bins] / normal.bin_totals[bins].sum()
-        variance = reference.variance + (weight @ noise.traits[bins]) ** 2 @ noise.tilt_variance
-        effect, covariance = self._region_effect(bins)
-        effect = effect - reference.effect
-        # The ridge leaves part of an effect in the residuals, and it must not count twice.
-        left = normal.bin_residuals[bins].sum(axis=0) / normal.bin_totals[bins].sum()
-        shift = (left - reference.residual - effect).astype(np.float32) @ normal.design
-        expected = normal.expected[bins].sum(axis=0) * reference.scale + 1e-4
-        expected *= np.exp(np.clip(shift, -8, 8))
-        observed, poisson_share = (
-            normal.observed[bins].sum(axis=0),
-            weight @ normal.poisson_share[bins],
-        )
-        counts = scaled_segment(observed, expected, poisson_share, noise.excess, variance)
-        return Segment(bins, *counts, effect, covariance)
+    def segment(self, run: slice, reference: Reference) -> Segment:
+        return self.segments([run], reference)[0]
 
-    def _region_effect(self, bins: slice) -> tuple[np.ndarray, np.ndarray]:
+    def segments(
+        self, runs: Sequence[slice], reference: Reference, cells: np.ndarray | slice = slice(None)
+    ) -> list[Segment]:
+        if not runs:
+            return []
+        counts = zip(runs, *self.counts_of(runs, reference)(cells), strict=True)
+        priors = map(self.region_effect, runs)
+        return [
+            Segment(
+                run,
+                observed,
+                expected,
+                size,
+                unit,
+                effect - reference.effect,
+                covariance,
+                precision,
+            )
+            for (run, observed, expected, size, unit), (effect, covariance, precision) in zip(
+                counts, priors, strict=True
+            )
+        ]
+
+    def counts_of(
+        self, runs: Sequence[slice], reference: Reference
+    ) -> Callable[[np.ndarray | slice], tuple[np.ndarray, ...]]:
+        """From some cells to their `scaled_segment`, with a row for each run."""
+        normal, noise = self.normal, self.normal.noise
+        member = np.zeros((len(runs), self.y), dtype=np.float32)
+        for row, run in zip(member, runs, strict=True):
+            row[run] = 1
+        totals = (member @ normal.bin_totals)[:, None]
+        weight = member * normal.bin_totals / totals
+        tilts, poisson_share = (
+            (weight @ noise.traits) ** 2,
+            (weight @ normal.poisson_share)[:, None],
+        )
+        effects = np.array([self.region_effect(run)[0] for run in runs]) - reference.effect
+        # The ridge leaves part of an effect in the residuals, and it must not count twice.
+        left = member @ normal.bin_residuals / totals - reference.residual
+        shifts = (left - effects).astype(np.float32)
+        used = member.any(axis=0)
+        rows = slice(None) if used.mean() > 0.5 else used
+
+        def counts(cells: np.ndarray | slice) -> tuple[np.ndarray, ...]:
+            own = (
+                (rows, cells)
+                if isinstance(cells, slice)
+                else np.ix_(np.arange(self.y)[rows], cells)
+            )
+            observed, expected = (
+                member[:, rows] @ sums[own] for sums in (normal.observed, normal.expected)
+            )
+            expected *= reference.scale[cells]
+            expected += 1e-4
+            expected *= np.exp((shifts @ normal.design[:, cells]).clip(-8, 8))
+            variance = reference.variance[cells] + tilts @ noise.tilt_variance[:, cells]
+            return scaled_segment(observed, expected, poisson_share, noise.excess[cells], variance)
+
+        return counts
+
+    def region_effect(self, bins: slice) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The genes' mean departure (terms,), and its prior's covariance and precision."""
         key = bins.start, bins.stop
         if key not in self._effects:
             genes = self.normal.genes.genes_of(bins)
@@ -275,7 +322,8 @@ class Bins:
             # The counts' own noise is part of that covariance, and the likelihood has it already.
             counted = 1 / (self.normal.bin_totals[bins].sum() * np.diag(covariance))
             left = np.sqrt(np.maximum(1 - counted, MIN_EFFECT_SHARE))
-            self._effects[key] = effect, covariance * np.outer(left, left)
+            covariance *= np.outer(left, left)
+            self._effects[key] = effect, covariance, np.linalg.inv(covariance)
         return self._effects[key]
 
 

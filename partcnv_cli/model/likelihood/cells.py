@@ -1,14 +1,16 @@
 """What the mixture knows of each cell beside its counts."""
 
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property, reduce
 
 import numpy as np
 
+from partcnv_cli.data.blocks import Result, in_threads, slices
+from partcnv_cli.data.sample import HELD_CELLS
+
 # The region effects' curvature is smooth in the cells, so this many give it.
-CURVATURE_CELLS = 600
-# Cells whose weighted features are held at a time.
-GRAM_CELLS = 10_000
+CURVATURE_CELLS = 400
 
 
 @dataclass(frozen=True)
@@ -19,6 +21,15 @@ class Cells:
     log_eligible: np.ndarray  # (cells,) added to those: far under 0 for a cell known to be normal
     lineages: np.ndarray  # (lineages, cells) probabilities
     cluster: np.ndarray  # (cells,)
+    threads: int = 1
+
+    @cached_property
+    def blocks(self) -> list[slice]:
+        """Of the cells whose scores are held at a time."""
+        return slices(len(self.cluster), HELD_CELLS + HELD_CELLS // 10)
+
+    def in_blocks(self, work: Callable[[slice], Result]) -> Iterator[Result]:
+        return in_threads(work, self.blocks, min(self.threads, len(self.blocks)))
 
     @property
     def in_cluster(self) -> np.ndarray:
@@ -36,23 +47,28 @@ class Cells:
         return bool(len(known) and min(probability[known].mean(), probability.mean()) > 0.9)
 
     @cached_property
-    def some_design(self) -> tuple[int, np.ndarray]:
-        """A stride, and the design of the cells that it picks."""
-        stride = max(self.design.shape[1] // CURVATURE_CELLS, 1)
-        return stride, self.design[:, ::stride].copy()
+    def some_design(self) -> tuple[int, np.ndarray, np.ndarray]:
+        """A stride, and for the cells that it picks, their design and its outer products."""
+        stride = max(round(self.design.shape[1] / CURVATURE_CELLS), 1)
+        some = self.design[:, ::stride].T.copy()
+        return stride, some, (some[:, :, None] * some[:, None]).reshape(len(some), -1)
 
     def feature_gram(self, weights: np.ndarray) -> np.ndarray:
         """(rows, features, features) for weights (rows, cells)."""
-        starts = range(0, weights.shape[1], GRAM_CELLS)
-        parts = (np.s_[:, first : first + GRAM_CELLS] for first in starts)
-        grams = ((weights[p][:, None] * self.features[p]) @ self.features[p].T for p in parts)
-        return reduce(np.add, grams)
 
-    def rough_feature_gram(self, weights: np.ndarray) -> np.ndarray:
-        """The same on its diagonal, and elsewhere as if weights were even within each cluster."""
-        sums = by_rows(weights, self._summands)
+        def gram(part: slice) -> np.ndarray:
+            return (weights[:, None, part] * self.features[:, part]) @ self.features[:, part].T
+
+        return reduce(np.add, self.in_blocks(gram))
+
+    def feature_sums(self, weights: np.ndarray, part: slice) -> np.ndarray:
+        """What `rough_feature_gram` needs of some cells' weights (rows, those cells)."""
+        return by_rows(weights, self._summands[:, part])
+
+    def rough_feature_gram(self, sums: np.ndarray) -> np.ndarray:
+        """Exact on its diagonal, and elsewhere as if weights were even within each cluster."""
         features = len(self.features)
-        gram = np.tensordot(sums[:, features:], self._cluster_grams, 1)
+        gram = (sums[:, features:] @ self._cluster_grams).reshape(-1, features, features)
         scale = np.sqrt(sums[:, :features] / (np.diagonal(gram, 0, 1, 2) + 1e-12))
         return gram * scale[..., None] * scale[:, None]
 
@@ -64,9 +80,9 @@ class Cells:
     @cached_property
     def _cluster_grams(self) -> np.ndarray:
         parts = (self.features[:, inside > 0].astype(float) for inside in self.in_cluster)
-        return np.array([part @ part.T / part.shape[1] for part in parts])
+        return np.array([(part @ part.T).ravel() / part.shape[1] for part in parts])
 
 
 def by_rows(left: np.ndarray, right: np.ndarray) -> np.ndarray:
     """`left @ right.T`. For a few long rows, BLAS is quicker with one at a time."""
-    return np.matmul(right, left[..., None])[..., 0]
+    return np.matmul(right, left[..., None])[..., 0] if len(left) < 6 else left @ right.T

@@ -28,25 +28,26 @@ class Segment:
     unit: np.ndarray  # what one of these counts is in the bins' weighted sums
     effect: np.ndarray  # (terms,) the region effect that fits if no cell is a carrier
     covariance: np.ndarray  # (terms, terms) of the region effect's prior
+    precision: np.ndarray  # its inverse
     floor: float = OUTLIER_FLOOR
     response_sd: float = RESPONSE_SD
 
     def mean(self, effect: np.ndarray, design: np.ndarray) -> np.ndarray:
-        return self.expected * np.exp(np.clip(effect.astype(np.float32) @ design, -8, 8))
+        return self.expected * np.exp((effect.astype(np.float32) @ design).clip(-8, 8))
 
 
 def scaled_segment(
     observed: np.ndarray,
     expected: np.ndarray,
-    poisson_share: float,
+    poisson_share: np.ndarray | float,
     excess: np.ndarray,
     variance: np.ndarray | float = 0.0,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
-    """A `Segment`'s observed, expected, size and unit, from weighted sums (cells,).
+    """A `Segment`'s observed, expected, size and unit, from weighted sums (..., cells).
 
     `excess` is each cell's variance over the regression's, and `variance` that of its log mean.
     """
-    poisson_share = float(np.clip(poisson_share, 1e-4, 1))
+    poisson_share = np.clip(poisson_share, 1e-4, 1, dtype=np.float32)
     size = 1 / (excess * (1 - poisson_share) / expected + variance + SHARED_SD**2)
     unit = poisson_share * excess
     return observed / unit, expected / unit, size, unit

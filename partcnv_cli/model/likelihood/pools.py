@@ -8,6 +8,7 @@ is held against the normal profiles. The rest shows in the genes' residuals.
 """
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -16,14 +17,13 @@ from partcnv_cli.model.likelihood.expression import SHARED_SD, state_effect
 from partcnv_cli.model.mixture.clones import Optimum
 from partcnv_cli.model.mixture.fit import Mixture
 from partcnv_cli.model.normal.cell_noise import within_arms
+from partcnv_cli.model.normal.levels import TERM_DF
 from partcnv_cli.model.normal.region_effects import LEVEL_SD
 
 # A bin is read in the cells that the other bins' folds chose. Its own noise would confirm itself.
 FOLDS = 3
 # The least SD of a gene's log ratio between two classes: genes follow dosage unevenly.
 GENE_SD = 0.12
-# Student degrees of freedom of a bin about the median of the bins within so many genes of it.
-BIN_DF, NEIGHBOURS = 4.0, 20
 # SD of the log ratio between two classes in an unchanged arm, beyond what its genes' noise gives.
 ARM_SD = 0.025
 # A typical arm has this share of the genes. Chance shifts are larger in a region that has fewer.
@@ -41,12 +41,16 @@ class Pools:
     """Gaussian estimates, without Y. Each class's log ratios are known but for a constant."""
 
     log_ratio: np.ndarray  # (bins, classes)
-    precision: np.ndarray  # (bins, classes, classes)
+    covariance: np.ndarray  # (bins, classes, classes)
+
+    @cached_property
+    def precision(self) -> np.ndarray:
+        return np.linalg.inv(self.covariance)
 
     def alone(self, number: int) -> "Pools":
         """One class against the profiles, whatever the others' genomes are."""
-        variance = np.linalg.inv(self.precision)[:, number, number]
-        return Pools(self.log_ratio[:, [number]], 1 / variance[:, None, None])
+        own = slice(number, number + 1)
+        return Pools(self.log_ratio[:, own], self.covariance[:, own, own])
 
 
 def pooled_log_ratio(bins: Bins, dosage: np.ndarray, response: float = 1.0) -> np.ndarray:
@@ -91,10 +95,7 @@ def pool(bins: Bins, fit: Optimum) -> Pools:
 
     covariance, empty = np.linalg.inv(information), dosage[:, : bins.y].T == 0
     log_ratio = np.maximum(current + _times(covariance, score), np.where(empty, LOWEST, -np.inf))
-    precision = np.linalg.inv(covariance + _regional_covariance(bins, member, spread))
-    return Pools(
-        log_ratio, precision * _student_weights(bins, log_ratio, information)[:, None, None]
-    )
+    return Pools(log_ratio, covariance + _regional_covariance(bins, member, spread))
 
 
 def _times(matrices: np.ndarray, vectors: np.ndarray) -> np.ndarray:
@@ -161,7 +162,7 @@ def _gene_variance(
     total = variance + tried[:, None, None] * concentration[:, None]
     total = total[:, 1:] + total[:, :-1]
     squares = np.diff(score * variance, axis=0) ** 2
-    misfit = np.log(total) + (BIN_DF + 1) * np.log1p(squares / total / BIN_DF)
+    misfit = np.log(total) + (TERM_DF + 1) * np.log1p(squares / total / TERM_DF)
     return tried[misfit.sum(axis=1).argmin(axis=0)]
 
 
@@ -198,19 +199,3 @@ def _regional_covariance(bins: Bins, member: np.ndarray, spread: np.ndarray) -> 
     level = np.where(bins.autosomal[: bins.y], LEVEL_SD**2, 1.0)
     covariance = own[:, None] * np.eye(len(member)) + level[:, None, None]
     return covariance * (ARM_SHARE / bins.genome_share)[:, None, None]
-
-
-def _student_weights(bins: Bins, log_ratio: np.ndarray, information: np.ndarray) -> np.ndarray:
-    """(bins,) low for a bin that stands out from its neighbours, as one switched gene makes it."""
-    reach = max(round(NEIGHBOURS * len(log_ratio) / bins.normal.genes.edges[-1]), 1)
-    padded = np.vstack(
-        [
-            np.pad(np.arange(run.start, run.stop), reach, "reflect")[
-                np.arange(run.stop - run.start)[:, None] + np.arange(2 * reach + 1)
-            ]
-            for run in bins.expressed_chromosomes
-        ]
-    )
-    stray = log_ratio - np.sort(log_ratio[padded], axis=1)[:, reach]
-    squares = np.vecdot(stray, _times(information, stray))
-    return np.minimum((BIN_DF + log_ratio.shape[1]) / (BIN_DF + squares), 1)

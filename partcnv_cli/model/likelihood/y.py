@@ -9,20 +9,17 @@ from partcnv_cli.data.dosage import AMBIENT, expression_ratio
 from partcnv_cli.data.sample import Sample
 from partcnv_cli.model.likelihood.cells import Cells
 from partcnv_cli.model.likelihood.expression import RESPONSE_SD, Likelihood, Segment, scaled_segment
-from partcnv_cli.model.mixture.fit import Mixture, Parameters
+from partcnv_cli.model.mixture.fit import Mixture, Parameters, Scores
 from partcnv_cli.model.normal.model import NormalModel
 from partcnv_cli.model.normal.regression import weighted_terms
 from partcnv_cli.model.sex import MAN, SexCheck
 
-# SD of the log of Y's overall expression about a typical man's, and its variance along the state
-# over a typical gene's.
-Y_LEVEL_SD, STATE_VARIANCE = 0.4, 2.0
+# SD of the log of Y's overall expression about a typical man's.
+Y_LEVEL_SD = 0.4
 # The error of what is left of Y in a cell without it, as a share of what a cell with it shows.
 AMBIENT_SD = 0.04
 # The floor under Y's likelihood. A few genes drop out together more often than hundreds do.
 Y_FLOOR = 3e-3
-# Y's genes have no regression, so the state explains less of them than of like genes.
-EXTRA_DISPERSION = 0.03
 # A typical man's rates weigh as much as this many cells of the sample.
 TYPICAL_CELLS = 5
 # Each Y gene is compared with this many others of its level.
@@ -78,9 +75,13 @@ class YCounts:
         mean = self.segment.mean(at.effects[0], self.cells.design)
         ambient = float(np.exp(mixture.fitted_log_ratios(at)[-1, 0]))
         design = self.cells.design
-        information = (design * mixture.posterior(at).level_information[-1]) @ design.T
-        covariance = np.linalg.inv(information + np.linalg.inv(self.segment.covariance))
-        size = 1 / (1 / self.segment.size + (design * (covariance @ design)).sum(axis=0))
+
+        def curvature(found: Scores) -> np.ndarray:
+            return (design[:, found.cells] * found.information[-1]) @ design[:, found.cells].T
+
+        covariance = np.linalg.inv(sum(mixture.in_blocks(at, curvature)) + self.segment.precision)
+        spread = np.einsum("tc,tc->c", design, covariance.astype(np.float32) @ design)
+        size = 1 / (1 / self.segment.size + spread)
         return YFit(
             mean,
             size.astype(np.float32),
@@ -111,18 +112,20 @@ def y_counts(sample: Sample, normal: NormalModel, sex: SexCheck, cells: Cells) -
         expected, excess = np.array(seen, dtype=np.float32).sum(axis=0), np.ones_like(observed)
         poisson_share, ambient, response_sd = 1.0, AMBIENT, RESPONSE_SD
     else:
-        dispersion = np.median(regression.dispersion[alike], axis=1) + EXTRA_DISPERSION
-        terms = weighted_terms(counts, mean, dispersion, np.ones(len(rates)))
-        (observed, expected, squared), excess = terms.sum(axis=1), normal.noise.excess
-        poisson_share = squared.sum() / (expected.sum() + 1e-9)
+        dispersion = np.median(regression.dispersion[alike], axis=1)
+        terms = weighted_terms(counts, mean, dispersion)
+        (observed, expected), excess = terms[:2].sum(axis=1), normal.noise.excess
+        poisson_share = np.vecdot(terms[1], terms[2]).sum() / (expected.sum() + 1e-9)
         # Ambient RNA has as much Y as the cells have on average. Too low a guess would hide a loss.
         ambient = max(normal.ambient_bound * min(counts.sum() / (mean.sum() + 1e-9), 1), AMBIENT)
         response_sd = float(np.log1p(AMBIENT_SD / ambient) / -np.log(ambient))
+    variances = np.array([Y_LEVEL_SD**2, *normal.departures.spread[1:]])
     segment = Segment(
         slice(0, 0),
         *scaled_segment(observed, expected + 1e-4, poisson_share, excess),
         effect=np.zeros(len(normal.design)),
-        covariance=np.diag([Y_LEVEL_SD**2, *STATE_VARIANCE * normal.departures.spread[1:]]),
+        covariance=np.diag(variances),
+        precision=np.diag(1 / variances),
         floor=Y_FLOOR,
         response_sd=response_sd,
     )

@@ -70,6 +70,11 @@ class Run:
     ascent: Ascent
     imbalance: Imbalance | None = None
 
+    def advanced(self) -> float:
+        """After a round of EM, how well it predicts the cells: what starts are compared by."""
+        price = self.imbalance.messages.price if self.imbalance else 0
+        return self.ascent.advance(1, TOLERANCE).objective - price
+
     def finish_against(self, null: Optimum) -> Optimum:
         """A large lead over the null need not be known to its last digit."""
         lead = self.ascent.advance(1, TOLERANCE).objective - null.objective
@@ -92,7 +97,10 @@ class Run:
         return optimum
 
     def _converged(self, tolerance: float) -> Optimum:
-        self.ascent.advance(ROUNDS, tolerance)
+        # Each block of cells may gain as much, so long as a test could not notice.
+        self.ascent.advance(
+            ROUNDS, max(tolerance, min(tolerance * len(self.mixture.cells.blocks), TOLERANCE))
+        )
         mixture = self.mixture
         parameters = mixture.unpack(self.ascent.point)
         posterior = mixture.posterior(parameters)
@@ -100,7 +108,9 @@ class Run:
         genotypes = replace(self.genotypes, slopes=slopes, member=posterior.classes)
         blind = unblinded(posterior.classes)
         if self.imbalance:
-            expression = mixture.has_level @ posterior.level_log_likelihood
+            expression = mixture.class_log_likelihood(
+                parameters, np.ones(len(mixture.segments), bool)
+            )
             blind = self.imbalance.blind(np.log(posterior.prior) + expression)
         return Optimum(genotypes, mixture, parameters, posterior, self.ascent.objective, blind)
 
@@ -173,25 +183,25 @@ class Clones:
         runs = (run for run in runs_of(bins.chromosome, profiles) if live[run.start])
         elsewhere = None
         if not touched.all():
-            elsewhere = self.optimum.mixture.class_log_likelihood(self.optimum.posterior, ~touched)
-        return Window(bins, reference, [bins.segment(run, reference) for run in runs], elsewhere)
+            elsewhere = self.optimum.mixture.class_log_likelihood(self.optimum.parameters, ~touched)
+        return Window(bins, reference, bins.segments(list(runs), reference), elsewhere)
 
 
-def fit_clones(bins: Bins, genotypes: Genotypes) -> Clones:
+def fit_clones(bins: Bins, genotypes: Genotypes, tolerance: float = FINE_TOLERANCE) -> Clones:
     """A flat class that has to be added may turn out to hold many cells, so it gets two starts."""
     added = not (genotypes.dosage == 1).all(axis=1).any()
     genotypes = genotypes.merged().flat_first()
     genotypes = replace(genotypes, origin=np.arange(len(genotypes)))
     whole = _whole_window(bins, genotypes.dosage, bins.reference(genotypes.dosage))
     runs = [whole.run(genotypes, level=level) for level in {False, added}]
-    return Clones(whole, most_promising(runs).finish(FINE_TOLERANCE))
+    return Clones(whole, most_promising(runs).finish(tolerance))
 
 
 def most_promising(runs: Sequence[Run]) -> Run:
     """After a round of EM for all, and another for the best three."""
     ranked = list(runs)
     for kept in (3, 1):
-        ranked.sort(key=lambda run: -run.ascent.advance(1, TOLERANCE).objective)
+        ranked.sort(key=lambda run: -run.advanced())
         del ranked[kept:]
     return ranked[0]
 
@@ -201,4 +211,4 @@ def _whole_window(bins: Bins, profiles: np.ndarray, reference: Reference) -> Win
     differs = (bins.relative_log_ratios(profiles, reference) != 0).any(axis=0)
     live = np.pad(differs, (0, len(bins) - bins.y)) & (bins.autosomal | (profiles != 1).any(axis=0))
     runs = (run for run in runs_of(bins.chromosome, bins.autosomal, profiles) if live[run.start])
-    return Window(bins, reference, [bins.segment(run, reference) for run in runs], None)
+    return Window(bins, reference, bins.segments(list(runs), reference), None)

@@ -5,13 +5,15 @@ region effect, r_k the class's expected log ratio, and ρ the response at that l
 a class against class 0 are its slopes times the cell's features.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from copy import copy
 from dataclasses import dataclass
-from functools import reduce
+from functools import cached_property, reduce
 
 import numpy as np
 
+from partcnv_cli.data.blocks import Result, slices
+from partcnv_cli.data.sample import BLOCK_CELLS
 from partcnv_cli.model.em import Ascent
 from partcnv_cli.model.likelihood.cells import Cells, by_rows
 from partcnv_cli.model.likelihood.expression import Likelihood, Segment, state_effect
@@ -19,8 +21,6 @@ from partcnv_cli.model.likelihood.expression import Likelihood, Segment, state_e
 # Plain EM crawls when single cells say little. The slopes' step takes this share of EM's
 # curvature, and the rest from the observed scores.
 CAUTION = 0.3
-# Cells whose scores for every parameter are held at a time.
-SCORED_CELLS = 5_000
 # Smaller shares, once squared, leave float32's normal range and slow every product.
 LOG_RANGE = 25
 
@@ -52,10 +52,17 @@ class Posterior:
     log_likelihood: float
     classes: np.ndarray  # (classes, cells)
     prior: np.ndarray  # (classes, cells)
+
+
+@dataclass(frozen=True)
+class Scores(Posterior):
+    """Of one block of cells."""
+
+    cells: slice
     # (levels, cells), where a level is one log ratio in one segment.
     level_log_likelihood: np.ndarray
-    level_score: np.ndarray  # for the log mean, times the probability of the level
-    level_information: np.ndarray
+    score: np.ndarray  # for the log mean, times the probability of the level
+    information: np.ndarray
 
 
 class Mixture:
@@ -74,7 +81,9 @@ class Mixture:
         """
         self.cells, self.segments, self.log_ratios = cells, segments, log_ratios
         self.elsewhere, self.pseudocounts = elsewhere, pseudocounts
-        levels = [(s, r) for s, column in enumerate(log_ratios.T) for r in sorted(set(column))]
+        levels = [
+            (s, r) for s, column in enumerate(log_ratios.T.tolist()) for r in sorted(set(column))
+        ]
         self.level_segment = np.array([s for s, _ in levels], dtype=int)
         self.level_ratio = np.array([r for _, r in levels])
         self.has_level = (log_ratios[:, self.level_segment] == self.level_ratio).astype(np.float32)
@@ -86,15 +95,8 @@ class Mixture:
         self._by_ratio = ((rank == slots) * in_segment[:, None] * self.level_ratio).astype(
             np.float32
         )
-        terms, count = cells.design.shape
-        observed, self._expected, size = (
-            np.array([getattr(each, name) for each in segments], np.float32).reshape(-1, count)
-            for name in ("observed", "expected", "size")
-        )
-        floor = np.reshape([each.floor for each in segments], (-1, 1))
-        self._likelihood = Likelihood(*(x[self.level_segment] for x in (observed, size, floor)))
-        covariance = np.array([each.covariance for each in segments]).reshape(-1, terms, terms)
-        self._precision = np.linalg.inv(covariance)
+        terms = len(cells.design)
+        self._precision = np.reshape([each.precision for each in segments], (-1, terms, terms))
         spread = np.array([each.response_sd for each in segments])
         self._response_precision = np.outer(spread**-2.0, np.ones(len(slots)))
 
@@ -126,34 +128,49 @@ class Mixture:
         """(classes, segments)"""
         return self.has_level @ np.einsum("sm,sml->ls", at.response, self._by_ratio)
 
-    def posterior(self, at: Parameters, tilt: np.ndarray | None = None) -> Posterior:
-        """`tilt` (classes,) adds to each class's log likelihood, which gives derivatives."""
-        mean = at.effects.astype(np.float32) @ self.cells.design
-        np.exp(np.clip(mean, -8, 8, out=mean), out=mean)
-        mean *= self._expected
-        mean = mean[self.level_segment]
+    def posterior(self, at: Parameters) -> Posterior:
+        parts = self.in_blocks(at, lambda found: (found.log_likelihood, found.classes, found.prior))
+        fits, classes, prior = zip(*parts, strict=True)
+        return Posterior(sum(fits), np.hstack(classes), np.hstack(prior))
+
+    def in_blocks(
+        self, at: Parameters, use: Callable[[Scores], Result], tilt: np.ndarray | None = None
+    ) -> Iterator[Result]:
+        """The E step. `tilt` (classes,) adds to each class's log likelihood, for derivatives."""
+        effects = at.effects.astype(np.float32)
         log_ratio = np.einsum("sm,sml->l", at.response, self._by_ratio).clip(-8, 4)
-        mean *= np.exp(log_ratio, dtype=np.float32)[:, None]
-        level_fit, score, information = self._likelihood.with_derivatives(mean)
+        ratio = np.exp(log_ratio, dtype=np.float32)[:, None]
 
-        odds = np.zeros((len(self.log_ratios), mean.shape[1]), dtype=np.float32)
-        np.matmul(at.slopes.astype(np.float32), self.cells.features, out=odds[1:])
-        odds[1:] += self.cells.log_eligible
-        joint = self.has_level @ level_fit
-        joint += odds
-        if self.elsewhere is not None:
-            joint += self.elsewhere
-        if tilt is not None:
-            joint += tilt[:, None]
-        log_likelihood = _to_shares(joint) - _to_shares(odds)
-        in_level = self.has_level.T @ joint
-        score *= in_level
-        information *= in_level
-        return Posterior(log_likelihood, joint, odds, level_fit, score, information)
+        def work(cells: slice) -> Result:
+            expected, likelihood = (
+                self._whole if len(self.cells.blocks) == 1 else self._counts(cells)
+            )
+            mean = by_rows(effects, self.cells.design[:, cells].T)
+            np.exp(mean.clip(-8, 8, out=mean), out=mean)
+            mean *= expected
+            mean = mean[self.level_segment]
+            mean *= ratio
+            level_fit, score, information = likelihood.with_derivatives(mean)
+            odds, joint = self._log_odds(at, cells), self.has_level @ level_fit
+            joint += odds
+            if self.elsewhere is not None:
+                joint += self.elsewhere[:, cells] if self.elsewhere.shape[1] > 1 else self.elsewhere
+            if tilt is not None:
+                joint += tilt[:, None]
+            fit = _to_shares(joint) - _to_shares(odds)
+            in_level = self.has_level.T @ joint
+            score *= in_level
+            information *= in_level
+            return use(Scores(fit, joint, odds, cells, level_fit, score, information))
 
-    def class_log_likelihood(self, found: Posterior, segments: np.ndarray) -> np.ndarray:
+        return self.cells.in_blocks(work)
+
+    def class_log_likelihood(self, at: Parameters, segments: np.ndarray) -> np.ndarray:
         """(classes, cells) from the segments of a mask."""
-        return (self.has_level * segments[self.level_segment]) @ found.level_log_likelihood
+        levels = self.has_level * segments[self.level_segment]
+        return np.hstack(
+            list(self.in_blocks(at, lambda found: levels @ found.level_log_likelihood))
+        )
 
     def segment_log_prior(self, at: Parameters) -> float:
         """Of the region effects and the responses, less a constant."""
@@ -174,11 +191,9 @@ class Mixture:
             (np.linalg.slogdet(curvature)[1] / 2 - np.logaddexp(0, even) + np.log(2)).sum()
         )
 
-    def information(self, found: Posterior) -> np.ndarray:
+    def information(self, at: Parameters) -> np.ndarray:
         """(parameters, parameters): the posterior's curvature, from the cells' scores."""
-        parts = range(0, self.cells.design.shape[1], SCORED_CELLS)
-        scores = (self._scores(found, slice(first, first + SCORED_CELLS)) for first in parts)
-        information = reduce(np.add, ((each @ each.T).astype(float) for each in scores))
+        information = reduce(np.add, self.in_blocks(at, self._score_products))
         classes = len(self.log_ratios)
         slopes = np.kron(2 * np.eye(classes - 1) - 2 / classes, np.eye(len(self.cells.features)))
         first = 0
@@ -189,65 +204,125 @@ class Mixture:
 
     def share_gradient(self, at: Parameters) -> np.ndarray:
         """(classes, parameters) of each class's mean probability."""
-        nudge, gradient = 0.02, self._gradient(self.posterior(at))
-        tilts = nudge * np.eye(len(self.log_ratios), dtype=np.float32)
-        moved = np.array([self._gradient(self.posterior(at, tilt)) - gradient for tilt in tilts])
-        return moved / (nudge * self.cells.design.shape[1])
+        nudge, classes = 0.02, len(self.log_ratios)
+        gradients = [
+            reduce(np.add, self.in_blocks(at, self._gradient, tilt))
+            for tilt in nudge * np.eye(classes + 1, classes, dtype=np.float32)
+        ]
+        return (np.array(gradients[:-1]) - gradients[-1]) / (nudge * self.cells.design.shape[1])
 
-    def _scores(self, found: Posterior, part: slice) -> np.ndarray:
-        """(parameters, cells): each cell's gradient of the log likelihood."""
-        score, residual = found.level_score[:, part], (found.classes - found.prior)[1:, part]
-        effects = (self._in_segment @ score)[:, None] * self.cells.design[:, part]
-        slopes = residual[:, None] * self.cells.features[:, part]
-        return np.vstack([*effects, *(self._by_ratio @ score), *slopes])
+    @cached_property
+    def _whole(self) -> tuple[np.ndarray, Likelihood]:
+        return self._counts(self.cells.blocks[0])
 
-    def _gradient(self, found: Posterior) -> np.ndarray:
-        """Of the log likelihood, in the order of the packed parameters."""
-        effects = by_rows(self._in_segment @ found.level_score, self.cells.design)
-        response = self._by_ratio @ found.level_score.sum(axis=1)
-        slopes = by_rows(found.classes[1:] - found.prior[1:], self.cells.features)
+    def _counts(self, cells: slice) -> tuple[np.ndarray, Likelihood]:
+        """Each segment's expected counts, and each level's likelihood."""
+        observed, expected, size = (
+            np.array([getattr(each, name)[cells] for each in self.segments], np.float32).reshape(
+                -1, cells.stop - cells.start
+            )
+            for name in ("observed", "expected", "size")
+        )
+        floor = np.reshape([each.floor for each in self.segments], (-1, 1))
+        return expected, Likelihood(*(each[self.level_segment] for each in (observed, size, floor)))
+
+    def _log_odds(self, at: Parameters, cells: slice) -> np.ndarray:
+        odds = np.zeros((len(self.log_ratios), cells.stop - cells.start), dtype=np.float32)
+        free = by_rows(at.slopes.astype(np.float32), self.cells.features[:, cells].T)
+        np.add(free, self.cells.log_eligible[cells], out=odds[1:])
+        return odds
+
+    def _score_products(self, found: Scores) -> np.ndarray:
+        """(parameters, parameters) from each cell's gradient of the log likelihood."""
+        design, features = self.cells.design[:, found.cells], self.cells.features[:, found.cells]
+
+        def products(part: slice) -> np.ndarray:
+            score, residual = found.score[:, part], found.classes[1:, part] - found.prior[1:, part]
+            effects = (self._in_segment @ score)[:, None] * design[:, part]
+            slopes = residual[:, None] * features[:, part]
+            scores = np.vstack([*effects, *(self._by_ratio @ score), *slopes])
+            return (scores @ scores.T).astype(float)
+
+        return reduce(np.add, map(products, slices(design.shape[1], BLOCK_CELLS * 4)))
+
+    def _gradient(self, found: Scores, residual: np.ndarray | None = None) -> np.ndarray:
+        """Of the log likelihood, in the order of the packed parameters.
+
+        `residual` (classes - 1, cells) is the derivative for the log odds, if it has further terms.
+        """
+        residual = found.classes[1:] - found.prior[1:] if residual is None else residual
+        effects = by_rows(self._in_segment @ found.score, self.cells.design[:, found.cells])
+        response = self._by_ratio @ found.score.sum(axis=1)
+        slopes = by_rows(residual, self.cells.features[:, found.cells])
         return np.concatenate([effects.ravel(), response.ravel(), slopes.ravel()], dtype=float)
+
+    def _shares(self, at: Parameters) -> np.ndarray:
+        """(pseudocounts, classes) the prior's mean among each one's cells."""
+
+        def shares(cells: slice) -> np.ndarray:
+            _to_shares(prior := self._log_odds(at, cells))
+            return np.array([prior @ each.weights[cells] for each in self.pseudocounts])
+
+        return reduce(np.add, self.cells.in_blocks(shares))
 
     def _step(self, vector: np.ndarray) -> tuple[np.ndarray, float]:
         """An E step, and one Newton step for each segment and each class."""
-        at = self.unpack(vector)
-        found = self.posterior(at)
-        gradient = self.unpack(self._gradient(found))
+        at, stride = self.unpack(vector), self.cells.some_design[0]
         pull = np.matmul(self._precision, at.effects[..., None])[..., 0]
         stray = (at.response - 1) * self._response_precision
         # No class is special: the prior is on the slopes about their mean, class 0's included.
         restraint = 2 * (at.slopes - at.slopes.sum(axis=0) / len(self.log_ratios))
         penalty = (at.effects * pull).sum() + (stray * (at.response - 1)).sum()
-        penalty += (at.slopes * restraint).sum()
-        objective = found.log_likelihood - penalty / 2
+        objective, wanted = -(penalty + (at.slopes * restraint).sum()) / 2, []
+        for each, shares in zip(
+            self.pseudocounts, self._shares(at) if self.pseudocounts else (), strict=True
+        ):
+            objective += float(each.counts @ np.log(shares))
+            wanted.append((each.counts / shares).astype(np.float32))
 
+        def sums_of(found: Scores) -> tuple:
+            prior, residual = found.prior[1:], found.classes[1:] - found.prior[1:]
+            weights = CAUTION * prior * (1 - prior) + (1 - CAUTION) * residual**2
+            for each, own in zip(self.pseudocounts, wanted, strict=True):
+                residual += prior * (own[1:, None] - own @ found.prior) * each.weights[found.cells]
+            return (
+                found.information[:, -found.cells.start % stride :: stride] * stride,
+                found.information.sum(axis=1),
+                found.log_likelihood,
+                self._gradient(found, residual),
+                self.cells.feature_sums(weights, found.cells),
+            )
+
+        some, *others = zip(*self.in_blocks(at, sums_of), strict=True)
+        information, fit, packed, features = (reduce(np.add, each) for each in others)
+        gradient, curvature = (
+            self.unpack(packed),
+            self._segment_curvature(np.hstack(some), information),
+        )
         towards = np.column_stack([gradient.effects - pull, gradient.response - stray])
-        move = np.linalg.solve(self._segment_curvature(found), towards[..., None])[..., 0]
-
-        prior, turn = found.prior[1:], gradient.slopes - restraint
-        for each in self.pseudocounts:
-            objective += each.log_density(found)
-            wanted = (each.counts / (found.prior @ each.weights)).astype(np.float32)
-            pulled = prior * (wanted[1:, None] - wanted @ found.prior) * each.weights
-            turn += pulled @ self.cells.features.T
-        weights = CAUTION * prior * (1 - prior) + (1 - CAUTION) * (found.classes[1:] - prior) ** 2
+        move = np.linalg.solve(curvature, towards[..., None])[..., 0]
         ridge = (2 - 2 / len(self.log_ratios)) * np.eye(len(self.cells.features))
-        turn = np.linalg.solve(self.cells.rough_feature_gram(weights) + ridge, turn[..., None])
+        turn = np.linalg.solve(
+            self.cells.rough_feature_gram(features) + ridge,
+            (gradient.slopes - restraint)[..., None],
+        )
         terms = len(self.cells.design)
-        return vector + Parameters(move[:, :terms], move[:, terms:], turn).packed, objective
+        return vector + Parameters(move[:, :terms], move[:, terms:], turn).packed, objective + fit
 
-    def _segment_curvature(self, found: Posterior) -> np.ndarray:
-        """For each segment, of its region effect and its responses together."""
-        (stride, some), terms = self.cells.some_design, len(self.cells.design)
-        information = found.level_information[:, ::stride] * stride
+    def _segment_curvature(self, information: np.ndarray, totals: np.ndarray) -> np.ndarray:
+        """For each segment, of its region effect and its responses together.
+
+        The levels' `information` is of the cells of `some_design`, and `totals` of all the cells.
+        """
+        (_, some, products), terms = self.cells.some_design, len(self.cells.design)
         slots = np.arange(terms, terms + self._by_ratio.shape[1])
         curvature = np.zeros((len(self.segments), slots[-1] + 1, slots[-1] + 1))
-        weighted = (self._in_segment @ information)[:, None] * some
-        curvature[:, :terms, :terms] = weighted @ some.T + self._precision
-        curvature[:, terms:, :terms] = self._by_ratio @ (information @ some.T)
+        gram = self._in_segment @ information @ products
+        curvature[:, :terms, :terms] = gram.reshape(self._precision.shape) + self._precision
+        curvature[:, terms:, :terms] = self._by_ratio @ (information @ some)
         curvature[:, :terms, terms:] = curvature[:, terms:, :terms].mT
         # A rare class may have no cell among those few.
-        totals = np.maximum(information.sum(axis=1), found.level_information.sum(axis=1))
+        totals = np.maximum(information.sum(axis=1), totals)
         curvature[:, slots, slots] = self._by_ratio**2 @ totals + self._response_precision
         return curvature
 

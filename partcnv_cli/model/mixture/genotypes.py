@@ -43,6 +43,12 @@ class Genotypes:
         member /= member.sum(axis=0)
         return Genotypes(self.dosage[rows], self.slopes[rows], member, self.origin[rows])
 
+    def for_cells(self, features: np.ndarray) -> "Genotypes":
+        """For other cells (features, cells), each with its chances beforehand."""
+        odds = self.slopes.astype(np.float32) @ features
+        member = np.exp(odds - odds.max(axis=0))
+        return replace(self, member=member / member.sum(axis=0))
+
     def flat_first(self) -> "Genotypes":
         """If no class is flat, one is made of a part of the cells of the least changed class."""
         burden, own = np.abs(self.dosage - 1).sum(axis=1), self

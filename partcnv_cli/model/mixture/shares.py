@@ -46,7 +46,7 @@ def final_shares(clones: Clones, metaphases: np.ndarray | None) -> Shares:
     if metaphases is not None:
         optimum = optimum.with_metaphases(metaphases)
     mixture, at = optimum.mixture, optimum.parameters
-    root = np.linalg.inv(np.linalg.cholesky(mixture.information(optimum.posterior)))
+    root = np.linalg.inv(np.linalg.cholesky(mixture.information(at)))
     errors = np.random.default_rng(0).standard_normal((DRAWS // 2, len(root))) @ root
     draws = (mixture.unpack(each) for each in at.packed + np.vstack([errors, -errors]))
     member = reduce(np.add, (mixture.posterior(each).classes for each in draws)) / np.float32(DRAWS)

@@ -23,8 +23,6 @@ MIN_SEEN_SHARE, MIN_SEEN_CELLS = 0.01, 3
 RARE_MARKERS = 300
 # A bin has the fewest genes, within these bounds, that keep bins, and bins × cells, under a limit.
 BIN_GENES, MAX_BINS, BIN_ENTRIES = (4, 30), 1_500, 6_000_000
-# Bins are the unit of a test's second null, so a listed region has this many if it can.
-LISTED_BINS = 8
 # Genes this close may be a family that is regulated as one, such as S100A or the chemokines.
 FAMILY_REACH = 400_000
 
@@ -58,6 +56,12 @@ class GeneSet:
         """(arms,) each one's first gene."""
         return np.flatnonzero([True, *(self.arms[1:] != self.arms[:-1])])
 
+    @cached_property
+    def block_members(self) -> list[np.ndarray]:
+        """For each block, float32 (bins, genes): 1 where the bin has the gene."""
+        sizes = (np.diff(self.edges[bins.start : bins.stop + 1]) for bins in self.blocks)
+        return [np.repeat(np.eye(len(own), dtype=np.float32), own, axis=1) for own in sizes]
+
     def by_gene(self, values: np.ndarray) -> np.ndarray:
         """From (arms, ...) to (dosage genes, ...)."""
         return np.repeat(values, np.diff([*self.arm_firsts, len(self.arms)]), axis=0)
@@ -89,15 +93,6 @@ def choose_genes(sample: Sample, fitted: np.ndarray, listed: Sequence[Region]) -
     cuts = (arms[1:] != arms[:-1]) | np.diff(inside[:, binned]).any(axis=0)
     size = np.clip(len(binned) / min(BIN_ENTRIES / len(sample), MAX_BINS), *BIN_GENES)
     edges = _divided([0, *(np.flatnonzero(cuts) + 1), len(binned)], size)
-    for own in filter(len, map(np.flatnonzero, inside[:, binned])):
-        if BIN_GENES[0] <= len(own) < size * LISTED_BINS:
-            fine = _divided([own[0], own[-1] + 1], max(len(own) / LISTED_BINS, BIN_GENES[0]))
-            kept = (
-                (edges <= own[0])
-                | (edges > own[-1])
-                | np.append(True, np.append(cuts, True))[edges]
-            )
-            edges = np.union1d(edges[kept], fine)
     arm_firsts = np.searchsorted(edges, np.flatnonzero(arms[1:] != arms[:-1]) + 1)
     blocks = _divided([0, *arm_firsts, len(edges) - 1], CACHED_GENES / size)
     return GeneSet(

@@ -66,9 +66,12 @@ class NormalModel:
     @cached_property
     def projection(self) -> np.ndarray:
         """(cells, terms): values (..., cells) times this are their regression on the design."""
-        weighted = self.design * self.weight
-        gram = (weighted @ self.design.T).astype(float) + 1e-6 * np.eye(len(weighted))
-        return weighted.T @ np.linalg.inv(gram).astype(np.float32)
+        return (self.design * self.weight).T @ self._inverse_gram.astype(np.float32)
+
+    @cached_property
+    def _inverse_gram(self) -> np.ndarray:
+        gram = (self.design * self.weight) @ self.design.T
+        return np.linalg.inv(gram + 1e-6 * np.eye(len(gram)))
 
     @cached_property
     def totals(self) -> np.ndarray:
@@ -95,9 +98,7 @@ class NormalModel:
     def bin_residuals(self) -> np.ndarray:
         """(bins, terms): what the ridge left of each bin's slopes, times `bin_totals`."""
         scores = self.observed @ self.design.T - self.expected @ self.design.T
-        return scores @ np.linalg.inv(
-            (self.design * self.weight) @ self.design.T + 1e-6 * np.eye(len(self.design))
-        )
+        return scores @ self._inverse_gram
 
 
 def fit_normal_model(
@@ -126,22 +127,22 @@ def fit_normal_model(
     design = design_map.design(components, depth, library[fitted])
     counts = exposed_counts(sample, genes.genes.column, values, depth, fitted)
     regression = fit_regression(counts, design, genes, threads)
-    responses = gene_responses(hypothesis.aberrations, dosage_genes)
-    regression = replace(regression, independence=regression.independence * responses)
+    regression = replace(regression, response=gene_responses(hypothesis.aberrations, dosage_genes))
     likeness = fit_likeness(hypothesis, genes.genes, values.sum(axis=1))
 
     traits = gene_traits(dosage_genes, sample.assayed)
     covariates = gene_covariates(dosage_genes, traits, side.profiles)
     traits = np.column_stack([traits, regression.coefficients[:, 0]])
-    bin_weight = genes.add_up(regression.mean_weight)
-    bin_traits = genes.add_up(regression.mean_weight[:, None] * traits) / bin_weight[:, None]
+    weight = regression.mean_weight * regression.response
+    bin_weight = genes.add_up(weight)
+    bin_traits = genes.add_up(weight[:, None] * traits) / bin_weight[:, None]
     bin_traits = whitened_traits(bin_traits, bin_weight, genes.bin_arm)
     departures = find_departures(regression, covariates, genes)
     centres = state_centres(components, START_SEED)
     ambient = ambient_bound(values, squared_distances(components, centres).argmin(axis=1))
 
     reducer = Reducer(sample, library, genes, state, design_map, regression, likeness, bin_traits)
-    reduced, poisson_share = reducer.reduce(fitted, values, threads, progress)
+    reduced = reducer.reduce(fitted, values, threads, progress)
     del values, counts
     noise = fit_noise(reduced.noise_statistics, bin_traits)
     for row, own in zip(reduced.expected, noise.traits, strict=True):
@@ -156,7 +157,7 @@ def fit_normal_model(
         fitted=fitted,
         observed=reduced.observed,
         expected=reduced.expected,
-        poisson_share=poisson_share,
+        poisson_share=genes.add_up(weight * regression.poisson_share) / bin_weight,
         noise=noise,
         components=components,
         depth=reduced.depth,

@@ -43,39 +43,33 @@ class Reducer:
 
     def reduce(
         self, fitted: np.ndarray, counts: np.ndarray, threads: int, progress: Progress
-    ) -> tuple[Reduced, np.ndarray]:
-        """Also gives each bin's Poisson share of its variance. `counts` are the fitted cells'."""
+    ) -> Reduced:
+        """`counts` are the fitted cells'."""
         cells = len(self.sample)
-        shapes = self._block(counts[:, :1], fitted[:1])[0]
+        shapes = self._block(counts[:, :1], fitted[:1])
         arrays = [np.empty((*each.shape[:-1], cells), dtype=np.float32) for each in shapes]
         order = np.concatenate([fitted, np.delete(np.arange(cells), fitted)])
         starts = [*range(0, len(fitted), BLOCK_CELLS), *range(len(fitted), cells, BLOCK_CELLS)]
 
-        def fill(part: slice) -> np.ndarray:
+        def fill(part: slice) -> int:
             own, columns = order[part], self.genes.genes.column
             known = part.start < len(fitted)
             block = counts[:, part] if known else self.sample.by_gene(columns, own)
-            results, squares = self._block(block, own)
-            for array, values in zip(arrays, results, strict=True):
+            for array, values in zip(arrays, self._block(block, own), strict=True):
                 array[..., own] = values
-            return squares
+            return part.stop
 
-        stops, squares = [*starts[1:], cells], np.zeros(len(arrays[0]))
-        for done, own in zip(
-            stops, in_threads(fill, map(slice, starts, stops), threads), strict=True
-        ):
-            squares += own
+        for done in in_threads(fill, map(slice, starts, [*starts[1:], cells]), threads):
             progress("Reading the cells' genomes", done, cells)
-        reduced = Reduced(*arrays)
-        return reduced, squares / (reduced.expected.sum(axis=1) + 1e-9)
+        return Reduced(*arrays)
 
-    def _block(self, counts: np.ndarray, cells: np.ndarray) -> tuple[list[np.ndarray], np.ndarray]:
-        """The fields of `Reduced` for some cells, and each bin's sum of squared weights."""
+    def _block(self, counts: np.ndarray, cells: np.ndarray) -> list[np.ndarray]:
+        """The fields of `Reduced` for some cells."""
         depth = self.state.depth(counts)
         components = self.state.components(counts, depth)
         design = self.design_map.design(components, depth, self.library[cells])
         exposed = exposed_counts(self.sample, self.genes.genes.column, counts, depth, cells)
-        observed, expected, squared = self.regression.bin_sums(exposed, design, self.genes)
+        observed, expected = self.regression.bin_sums(exposed, design, self.genes)
         noise = cell_statistics(observed, expected, self.bin_traits, self.genes.bin_arm)
         likeness = self.likeness.of(counts)
-        return [observed, expected, depth, components.T, design.T, likeness, noise], squared.sum(1)
+        return [observed, expected, depth, components.T, design.T, likeness, noise]

@@ -15,11 +15,7 @@ from partcnv_cli.model.normal.genes import GeneSet
 from partcnv_cli.model.normal.levels import TERM_DF, UNKNOWN, level_departures
 from partcnv_cli.model.normal.regression import Regression
 
-# Student degrees of freedom of a gene's overall variability: markers vary along every term.
-GENE_DF = 4.0
 MIN_SPREAD = 0.005
-# An arm's shift of this many standard errors is as likely dosage as chance.
-DOSAGE_FROM = 3.0
 # Variance of an arm's shift over what independent genes would give, in normal samples.
 INFLATION = 1.3
 # SD of a region's level against the profiles that no number of genes averages away.
@@ -39,10 +35,11 @@ class GeneDepartures:
 
     def region_effect(self, genes: slice) -> tuple[np.ndarray, np.ndarray]:
         """The genes' robust mean departure (terms,), and its covariance without a clone."""
-        value, noise, precision = self.value[genes], self.noise[genes], self.precision[genes]
+        value, precision = self.value[genes], self.precision[genes]
+        variance = _variance(self.noise[genes], self.spread)
         for _ in range(3):
             mean = (precision * value).sum(axis=0) / precision.sum(axis=0)
-            precision = _precision(value - mean, _variance(value - mean, noise, self.spread))
+            precision = _precision(value - mean, variance)
         return mean, self.covariance(precision.sum(axis=0))
 
     def covariance(self, precision: np.ndarray) -> np.ndarray:
@@ -56,7 +53,7 @@ class GeneDepartures:
 def find_departures(
     regression: Regression, covariates: Covariates, genes: GeneSet
 ) -> GeneDepartures:
-    """Regress the coefficients on the genes' covariates, with a free shift for a changed arm."""
+    """Regress the coefficients on the genes' covariates, with a free shift for each arm."""
     level, level_variance = level_departures(regression, covariates, genes)
     slopes, predictors = regression.unshrunk[:, 1:].astype(float), covariates.predictors
     sampling = 1 / regression.information[:, 1:].astype(float)
@@ -66,7 +63,7 @@ def find_departures(
     spread = np.maximum(np.median(value**2, axis=0), MIN_SPREAD**2)
     dosage = np.zeros_like(value)
 
-    precision = _precision(value, _variance(value, noise, spread))
+    precision = _precision(value, _variance(noise, spread))
     for _ in range(4):
         # The slopes share one set of weights, which spares a solve for each.
         weight = (precision / precision.mean(axis=0))[:, 1:].mean(axis=1)
@@ -76,18 +73,16 @@ def find_departures(
         value[:, 1:] = slopes - predictors @ fit
         arm_precision = np.add.reduceat(precision, genes.arm_firsts)
         shift = np.add.reduceat(precision * value, genes.arm_firsts) / arm_precision
-        squares = shift**2 * arm_precision
-        dosage = genes.by_gene(shift * squares**2 / (squares**2 + DOSAGE_FROM**4))
+        dosage = genes.by_gene(shift)
         own = value - dosage
         for _ in range(2):
-            variance = _variance(own, noise, spread)
+            variance = _variance(noise, spread)
             precision = _precision(own, variance)
             telling = (1 - noise / variance) ** 2 + 1e-12
             excess = (telling * precision * own**2).sum(axis=0) / telling.sum(axis=0)
             spread = np.maximum(spread * excess**2, MIN_SPREAD**2)
 
-    own = value - genes.by_gene(shift)
-    precision = _precision(own, _variance(own, noise, spread))
+    precision = _precision(own, _variance(noise, spread))
     influence = precision * own
     slope = precision - 2 * influence**2 / (TERM_DF + 1)
     unit = np.sqrt(precision.sum(axis=0)) / slope.sum(axis=0)
@@ -95,12 +90,9 @@ def find_departures(
     return GeneDepartures(value, noise, precision, spread, INFLATION * sandwich)
 
 
-def _variance(residual: np.ndarray, noise: np.ndarray, spread: np.ndarray) -> np.ndarray:
+def _variance(noise: np.ndarray, spread: np.ndarray) -> np.ndarray:
     """The level's variance is all in its `noise`."""
-    distance = (residual[:, 1:] ** 2 / (spread[1:] + noise[:, 1:])).sum(axis=1, keepdims=True)
-    variance = spread * (GENE_DF + distance) / (GENE_DF + len(spread) - 1) + noise
-    variance[:, 0] = noise[:, 0]
-    return variance
+    return noise + np.append(0, spread[1:])
 
 
 def _precision(residual: np.ndarray, variance: np.ndarray) -> np.ndarray:

@@ -6,7 +6,7 @@ import numpy as np
 
 from partcnv_cli.data.blocks import in_threads
 from partcnv_cli.data.sample import Sample
-from partcnv_cli.model.normal.genes import FAMILY_REACH, GeneSet
+from partcnv_cli.model.normal.genes import GeneSet
 from partcnv_cli.model.normal.gram import GroupedGram
 
 NEWTON_STEPS = 4
@@ -22,8 +22,6 @@ USUAL_DISPERSION, USUAL_WEIGHT = 0.3, 10.0
 MIN_DISPERSION, MAX_DISPERSION = 0.01, 50.0
 # A count is cut this many SDs above what a gain would give: one burst must not make a carrier.
 BURST_SDS = 4.0
-# Standard errors of close neighbours' covariance that are put down to chance.
-FAMILY_SDS = 1.5
 
 
 @dataclass(frozen=True)
@@ -45,23 +43,23 @@ class Regression:
     unshrunk: np.ndarray  # the same, with the ridge's pull undone
     information: np.ndarray  # (genes, terms): what the cells say about each coefficient
     dispersion: np.ndarray  # (genes,) φ, in variance = μ + φμ²
-    independence: np.ndarray  # (genes,) up to 1: what each counts for, given close neighbours
     mean_weight: np.ndarray  # (genes,) the mean of wμ over cells
     mean_count: np.ndarray  # (genes,)
+    poisson_share: np.ndarray  # (genes,) Σw²μ / Σwμ: the share of its variance that is sampling
+    response: np.ndarray  # (genes,) its weight in a bin: 1, unless an earlier sample knew better
 
     def terms(self, counts: Counts, design: np.ndarray, genes: np.ndarray | slice) -> np.ndarray:
         """See `weighted_terms`. The counts are of these genes alone."""
         mean = _mean(self.coefficients[genes], design, counts.exposure)
-        return weighted_terms(counts.values, mean, self.dispersion[genes], self.independence[genes])
+        return weighted_terms(counts.values, mean, self.dispersion[genes])
 
     def bin_sums(self, counts: Counts, design: np.ndarray, genes: GeneSet) -> np.ndarray:
-        """(3, bins, cells): `terms`, added up."""
-        sums = np.empty((3, len(genes.edges) - 1, len(design)), dtype=np.float32)
-        for bins in genes.blocks:
-            sizes = np.diff(genes.edges[bins.start : bins.stop + 1])
-            member = np.repeat(np.eye(len(sizes), dtype=np.float32), sizes, axis=1)
+        """(2, bins, cells): wy and wμ, added up."""
+        sums = np.empty((2, len(genes.edges) - 1, len(design)), dtype=np.float32)
+        for bins, member in zip(genes.blocks, genes.block_members, strict=True):
             block = genes.genes_of(bins)
-            np.matmul(member, self.terms(counts.of(block), design, block), out=sums[:, bins])
+            terms = self.terms(counts.of(block), design, block)[:2]
+            np.matmul(member * self.response[block], terms, out=sums[:, bins])
         return sums
 
 
@@ -75,13 +73,8 @@ def exposed_counts(
     return Counts(values * (exposure > 0), exposure)
 
 
-def weighted_terms(
-    counts: np.ndarray, mean: np.ndarray, dispersion: np.ndarray, share: np.ndarray
-) -> np.ndarray:
-    """(3, genes, cells): wy, wμ and w²μ, where w = 1 / (1 + φμ) is the best weight for a sum.
-
-    All three are multiplied by each gene's `share`.
-    """
+def weighted_terms(counts: np.ndarray, mean: np.ndarray, dispersion: np.ndarray) -> np.ndarray:
+    """(3, genes, cells): wy, wμ and w, where w = 1 / (1 + φμ) is the best weight for a sum."""
     terms = np.empty((3, *counts.shape), dtype=np.float32)
     observed, expected, weight = terms
     np.multiply(mean, dispersion[:, None], out=weight)
@@ -92,10 +85,9 @@ def weighted_terms(
     observed += np.multiply(mean, 1.5, out=expected)
     observed += 2
     np.minimum(counts, observed, out=observed)
-    np.divide(share[:, None], weight, out=expected)
-    observed *= expected
-    expected *= mean
-    np.divide(expected, weight, out=weight)
+    np.reciprocal(weight, out=weight)
+    observed *= weight
+    np.multiply(mean, weight, out=expected)
     return terms
 
 
@@ -108,7 +100,7 @@ def fit_regression(counts: Counts, design: np.ndarray, genes: GeneSet, threads: 
     def fit(bins: slice) -> tuple[np.ndarray, ...]:
         block = genes.genes_of(bins)
         parts = (part.take(gram.order, axis=1) for part in vars(counts.of(block)).values())
-        return _fit_block(Counts(*parts), ordered, genes.genes.start[block], gram)
+        return _fit_block(Counts(*parts), ordered, gram)
 
     parts = in_threads(fit, genes.blocks, threads)
     return Regression(*map(np.concatenate, zip(*parts, strict=True)))
@@ -134,15 +126,13 @@ def _ridge(information: np.ndarray, counted: np.ndarray) -> np.ndarray:
 
 def _mean(coefficients: np.ndarray, design: np.ndarray, exposure: np.ndarray) -> np.ndarray:
     mean = coefficients @ design.T
-    np.clip(mean, -20, 20, out=mean)
+    mean.clip(-20, 20, out=mean)
     np.exp(mean, out=mean)
     mean *= exposure
     return mean
 
 
-def _fit_block(
-    counts: Counts, design: np.ndarray, starts: np.ndarray, gram: GroupedGram
-) -> tuple[np.ndarray, ...]:
+def _fit_block(counts: Counts, design: np.ndarray, gram: GroupedGram) -> tuple[np.ndarray, ...]:
     cells, terms = design.shape
     genes, diagonal = len(counts.values), np.arange(terms)
     counted = _counted(counts)
@@ -160,9 +150,7 @@ def _fit_block(
             expected = np.divide(mean, weight, out=mean)
             observed = np.divide(counts.values, weight, out=weight)
         else:
-            observed, expected, _ = weighted_terms(
-                counts.values, mean, dispersion, np.ones_like(dispersion)
-            )
+            observed, expected, weight = weighted_terms(counts.values, mean, dispersion)
         residual = np.subtract(observed, expected, out=observed)
         if step:
             own = _own_residuals(residual, expected)
@@ -181,15 +169,15 @@ def _fit_block(
             move = gradient / (information + ridge)
         reach = np.abs(move @ design[: gram.lone].T).max(axis=1, keepdims=True)
         coefficients += move * (MAX_MOVE / np.maximum(reach, MAX_MOVE))
-    independence = _independence(own, starts)
     return (
         coefficients,
         coefficients * (1 + ridge / information),
         information,
         dispersion,
-        independence,
-        independence * information[:, 0] / cells,
+        information[:, 0] / cells,
         totals[:, 0] / counted,
+        np.vecdot(weight, expected) / (expected.sum(axis=1) + 1e-9),
+        np.ones(genes, dtype=np.float32),
     )
 
 
@@ -204,16 +192,6 @@ def _own_residuals(residual: np.ndarray, expected: np.ndarray) -> np.ndarray:
     shared /= others
     shared *= expected
     return np.subtract(residual, shared, out=shared)
-
-
-def _independence(residual: np.ndarray, starts: np.ndarray) -> np.ndarray:
-    """Each gene's own variance, as a share of what it adds to the variance of a sum."""
-    near = np.abs(starts[:, None] - starts) < FAMILY_REACH
-    np.fill_diagonal(near, False)
-    products = residual * (near.astype(np.float32) @ residual)
-    chance = FAMILY_SDS * np.sqrt(np.vecdot(products, products))
-    own = np.vecdot(residual, residual) + 1e-6
-    return own / (own + np.maximum(products.sum(axis=1) - chance, 0))
 
 
 def _dispersion(

@@ -71,7 +71,7 @@ def plain_log_likelihood(bins, pools, dosage, biases, used):
     covariance += score.SAMPLE_RESPONSE_SD**2 * np.outer(mean, mean)
     for run in runs_of(bins.chromosome[: bins.y], dosage[:, : bins.y]):
         inside, spread = (run.start <= rows) & (rows < run.stop), RESPONSE_SD * ratios[run.start]
-        own = np.outer(spread, spread) * (1 - score.OWN_RESPONSE * (1 - np.eye(classes)))
+        own = np.outer(spread, spread)
         covariance += np.kron(np.outer(inside, inside), own)
     return stats.multivariate_normal.logpdf(pools.log_ratio[rows].ravel(), mean, covariance)
 
@@ -80,7 +80,7 @@ def test_the_likelihood_is_that_of_one_gaussian_over_all_bins_and_classes():
     search = searched()
     bins, pools, fit = search.bins, search.score.pools, search.clones.optimum
     used = np.arange(bins.y) % 20 == 0
-    thinned = Pools(pools.log_ratio, pools.precision * np.where(used, 1, 1e-9)[:, None, None])
+    thinned = Pools(pools.log_ratio, pools.covariance / np.where(used, 1, 1e-9)[:, None, None])
     biases = score.GC_BIAS_SD * (1 - fit.genotypes.member.mean(axis=1, dtype=float))
     partial = genomes([[2, 2], [1, 3], [1, 1]])
     partial[2, bins.chromosomes["chr3"].start : bins.chromosomes["chr3"].start + 30] = 1

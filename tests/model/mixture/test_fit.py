@@ -7,15 +7,20 @@ import pytest
 from numpy.testing import assert_allclose
 from plain_mixture import PlainMixture, derivatives, draw_counts
 
+from partcnv_cli.model.likelihood import cells as cells_module
 from partcnv_cli.model.likelihood.cells import Cells
 from partcnv_cli.model.likelihood.expression import Segment
-from partcnv_cli.model.mixture import fit
 from partcnv_cli.model.mixture.fit import Mixture, Pseudocounts
 
 CELLS, EXCLUDED = 240, 30
 # Two clones share one loss, differ in the depth of another, and only the second has the gain.
 LOG_RATIOS = np.log([[1, 1, 1], [0.6, 1, 0.6], [0.6, 1.4, 0.1]])
 CASES = ["plain", "elsewhere", "pseudocounts", "eligible", "all"]
+
+
+@pytest.fixture(autouse=True, params=[10_000, 100], ids=["one_block", "three_blocks"])
+def block_size(request, monkeypatch):
+    monkeypatch.setattr(cells_module, "HELD_CELLS", request.param)
 
 
 def made_up(case):
@@ -42,7 +47,15 @@ def made_up(case):
         counts = np.float32([observed, expected, size, np.ones(CELLS)])
         covariance = np.array([[0.01, 0.002], [0.002, 0.004]]) * (1 + s)
         segments.append(
-            Segment(slice(s, s + 1), *counts, effects[s], covariance, floor, 0.1 + s / 20)
+            Segment(
+                slice(s, s + 1),
+                *counts,
+                effects[s],
+                covariance,
+                np.linalg.inv(covariance),
+                floor,
+                0.1 + s / 20,
+            )
         )
     further = {}
     if case in ("elsewhere", "all"):
@@ -86,7 +99,7 @@ def test_em_reaches_the_optimum_of_a_generic_optimiser(case):
 def test_em_ends_where_the_plain_objective_is_level(case):
     fast, plain, _ = made_up(case)
     point = climbed(fast).point
-    information = fast.information(fast.posterior(fast.unpack(point)))
+    information = fast.information(fast.unpack(point))
     slope = derivatives(plain.objective, point)
     assert slope @ np.linalg.solve(information, slope) / 2 < 0.02
 
@@ -94,19 +107,18 @@ def test_em_ends_where_the_plain_objective_is_level(case):
 def test_segments_that_are_kept_elsewhere_give_the_same_posterior():
     whole, plain, truth = made_up("plain")
     at = whole.unpack(truth)
-    kept = whole.class_log_likelihood(whole.posterior(at), np.array([True, False, True]))
+    kept = whole.class_log_likelihood(at, np.array([True, False, True]))
     window = Mixture(whole.cells, whole.segments[1:2], LOG_RATIOS[:, 1:2], elsewhere=kept)
     found = window.posterior(replace(at, effects=at.effects[1:2], response=at.response[1:2, :1]))
     assert_allclose(found.classes, plain.posterior(truth), atol=2e-4)
     assert found.log_likelihood == pytest.approx(plain.log_likelihoods(truth).sum(), abs=0.02)
 
 
-def test_the_information_is_the_cells_squared_scores_and_the_priors_curvature(monkeypatch):
-    monkeypatch.setattr(fit, "SCORED_CELLS", 100)
+def test_the_information_is_the_cells_squared_scores_and_the_priors_curvature():
     fast, plain, truth = made_up("all")
     scores = derivatives(plain.log_likelihoods, truth)
     prior = -derivatives(lambda point: derivatives(plain.log_prior, point, 0.1), truth, 0.1)
-    information = fast.information(fast.posterior(fast.unpack(truth)))
+    information = fast.information(fast.unpack(truth))
     assert_allclose(information, scores @ scores.T + prior, rtol=2e-3, atol=0.1)
 
 

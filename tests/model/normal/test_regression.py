@@ -23,9 +23,8 @@ def made_up(gene_factors=False):
     return Counts(values, exposure), design
 
 
-def fitted(counts, design, megabases=range(GENES)):
-    places = SimpleNamespace(start=np.array(megabases) * 1e6)
-    genes = SimpleNamespace(genes=places, blocks=[slice(0, GENES)], genes_of=lambda bins: bins)
+def fitted(counts, design):
+    genes = SimpleNamespace(blocks=[slice(0, GENES)], genes_of=lambda bins: bins)
     return fit_regression(counts, design, genes, threads=1)
 
 
@@ -45,13 +44,6 @@ def test_each_gene_gets_a_ridge_negative_binomial_regression(gene_factors):
         best = optimize.minimize(loss, [np.log(row.mean()), 0, 0, 0], known, tol=0.01).x
         assert_allclose(fit.coefficients[gene], best, atol=0.01)
     assert_allclose(fit.dispersion[3:], 0.25, atol=0.07)
-
-
-def test_neighbours_that_repeat_each_other_count_as_one():
-    counts, design = made_up()
-    counts.values[-1] = counts.values[-2]
-    assert fitted(counts, design).independence.min() == 1
-    assert_allclose(fitted(counts, design, [*range(7), 6.01]).independence[-2:], 0.5, atol=0.1)
 
 
 def test_the_grouped_curvature_is_near_the_exact_one():

@@ -142,7 +142,7 @@ def test_counts_are_scaled_rounded_and_filtered_as_published():
     sample, _ = sorted_cells("46,XX[20]", cells=300, depth_spread=0.6, depth=4_000)
     region = sought("45,XX,-7[20]").aberrations[0].region
     inside = np.flatnonzero(sample.genes.inside(region))
-    raw = sample.block(sample.genes.column[inside])
+    raw = sample.by_gene(sample.genes.column[inside]).T
     expected = np.rint(raw / (sample.totals / np.median(sample.totals))[:, None])
     common = (expected > 0).mean(axis=0) > 0.01
     genes, counts = region_counts(sample, region)

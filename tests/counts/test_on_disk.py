@@ -1,0 +1,92 @@
+"""A matrix that stays in its file gives what one in memory gives."""
+
+import anndata
+import numpy as np
+import pandas as pd
+import pytest
+from counts.forms import sample, write_h5
+from scipy import sparse
+from simulated import MATRIX, TWO_CLONES, new_folder, run, simulated
+
+from partcnv_cli import terminal
+from partcnv_cli.counts import stored, tally
+from partcnv_cli.counts.read import open_counts, read_counts
+from partcnv_cli.data import blocks
+from partcnv_cli.data.on_disk import DiskCounts
+from partcnv_cli.model.normal import reduction
+
+LISTED = "46,XY,del(5)(q13q33)[14]/46,XY[6]"
+
+
+@pytest.fixture
+def on_disk(monkeypatch):
+    monkeypatch.setattr(stored, "HELD_ENTRIES", 0)
+    monkeypatch.setattr(stored, "SKIPPED_ENTRIES", 100)
+    monkeypatch.setattr(blocks, "BLOCK_ENTRIES", 9_000)
+    monkeypatch.setattr(tally, "HELD_CELLS", 100)
+
+
+def results(counts, *options):
+    out = new_folder()
+    done = run("call", counts, "--karyotype", LISTED, *options, "--out", out)
+    return {p.name: p.read_bytes() for p in out.rglob("*") if p.suffix == ".tsv"}, out, done.stderr
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_any_rows_are_those_of_the_whole_matrix(tmp_path, on_disk, seed):
+    counts = sample().beside(["CD3", "CD4"], "Antibody Capture")
+    counts.values[[0, 7, 8, 59]] = 0
+    path, rng = write_h5(tmp_path / "a.h5", counts, descending=True), np.random.default_rng(seed)
+    whole, chosen = read_counts(path).counts.toarray(), rng.random(60) < 0.8
+    with open_counts(path) as source:
+        matrix = source.stream(chosen, 1).among(source.barcodes, chosen)
+        assert isinstance(matrix.counts, DiskCounts)
+        held = np.flatnonzero(rng.random(60) < 0.3)
+        holding = matrix.counts.holding(held, matrix.counts[held])
+        for rows in (np.flatnonzero(rng.random(60) < share) for share in (0, 0.1, 0.3, 1)):
+            expected = (whole * chosen[:, None])[rows]
+            np.testing.assert_array_equal(matrix.counts[rows].toarray(), expected)
+            np.testing.assert_array_equal(holding[rows].toarray(), expected)
+
+
+@pytest.mark.parametrize("options", [(), ("--doublets",), ("--method", "partcnvh")])
+def test_the_tables_are_the_same_to_the_byte(request, options):
+    counts = simulated(TWO_CLONES) / MATRIX
+    expected = results(counts, *options)[0]
+    request.getfixturevalue("on_disk")
+    assert results(counts, *options, "--threads", 2)[0] == expected
+
+
+def test_an_h5ad_file_and_a_list_of_cells(request, tmp_path):
+    matrix = read_counts(simulated(TWO_CLONES))
+    names = (pd.DataFrame(index=each) for each in (matrix.barcodes, matrix.gene_ids))
+    data = anndata.AnnData(sparse.csr_matrix(matrix.counts, dtype=np.float32), *names)
+    data.write_h5ad(path := tmp_path / "a.h5ad", compression="gzip")
+    (listed := tmp_path / "cells.txt").write_text("\n".join(matrix.barcodes[20::2]))
+    expected = results(path, "--cells", listed)[0]
+    request.getfixturevalue("on_disk")
+    assert results(path, "--cells", listed)[0] == expected
+
+
+def test_the_size_of_a_block_changes_no_call(monkeypatch):
+    counts = simulated(TWO_CLONES) / MATRIX
+    first = pd.read_csv(results(counts)[1] / "cells.tsv", sep="\t")
+    monkeypatch.setattr(reduction, "BLOCK_CELLS", 37)
+    second = pd.read_csv(results(counts)[1] / "cells.tsv", sep="\t")
+    pd.testing.assert_frame_equal(first, second, atol=1e-3)
+
+
+def test_a_log_gets_the_cells_and_the_time_left(on_disk, monkeypatch):
+    counts = simulated(TWO_CLONES) / MATRIX
+    assert "s left" not in results(counts)[2]
+    monkeypatch.setattr(terminal, "LOGGED", 0)
+    assert "Checking the cells: 300 of 300, about 0 s left" in results(counts)[2]
+
+
+def test_damage_far_into_the_file_is_named(tmp_path, on_disk):
+    content = bytearray((simulated(TWO_CLONES) / MATRIX).read_bytes())
+    middle = len(content) // 2
+    content[middle : middle + 20_000] = bytes(20_000)
+    (path := tmp_path / "a.h5").write_bytes(content)
+    assert "corrupt" in run("call", path, "--out", tmp_path / "out", status=1).stderr
+    assert not (tmp_path / "out").exists()
