@@ -7,6 +7,7 @@ next one likely, and a quiet one does not. The chromosomes run side by side.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property, reduce
 
 import numpy as np
 
@@ -15,7 +16,7 @@ from partcnv_cli.model.detection.prior import COPY_COST
 COPIES = np.array([0, -1, 1, -2, 2, 3, 4])
 # Beta counts for the rate: changed segments, and unchanged ones.
 RATE_PRIOR = (1.0, 5.0)
-ITERATIONS = 2
+ITERATIONS = 1
 
 
 @dataclass(frozen=True)
@@ -24,6 +25,13 @@ class Chain:
 
     log_emissions: np.ndarray  # (positions, chromosomes, ..., states)
     breaks: np.ndarray  # (positions, chromosomes, ...) the chance of a breakpoint before a step
+
+    @cached_property
+    def scaled(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The log of the emissions' scale (...); and those without a breakpoint, and with one."""
+        peak = reduce(np.maximum, np.moveaxis(self.log_emissions, -1, 0))
+        emissions = np.exp(np.maximum(self.log_emissions - peak[..., None], -50))
+        return peak.sum(axis=(0, 1)), emissions * (1 - self.breaks), emissions * self.breaks
 
 
 def chain_of(log_emissions: np.ndarray, breaks: np.ndarray, runs: Sequence[slice]) -> Chain:
@@ -48,30 +56,33 @@ def baum_welch(chain: Chain) -> tuple[np.ndarray, np.ndarray]:
     changed, unchanged = RATE_PRIOR
     rate = np.full(chain.log_emissions.shape[2:-1], changed / (changed + unchanged))
     for _ in range(ITERATIONS):
-        fitted = rate
-        log_likelihood, draws = forward_backward(chain, state_chances(rate))
+        draws = forward_backward(chain, state_chances(rate))[1]
         total = draws.sum(axis=-1)
         rate = (total - draws[..., 0] + changed) / (total + changed + unchanged)
-    return fitted, log_likelihood
+    return rate, _forward(chain, state_chances(rate))[0]
 
 
 def forward_backward(chain: Chain, chances: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The log likelihood (...), and how often each state (..., states) is drawn afresh."""
-    peak = chain.log_emissions.max(axis=-1, keepdims=True)
-    emissions = np.exp(np.maximum(chain.log_emissions - peak, -50))
-    kept, drawn = emissions * (1 - chain.breaks), emissions * chain.breaks * chances
-    forward, scales = np.zeros_like(kept[0]), np.empty_like(peak)
+    log_likelihood, kept, drawn, scales = _forward(chain, chances)
+    backward, draws, ones = np.ones_like(kept[0]), np.zeros_like(kept[0]), np.ones((len(COPIES), 1))
+    for stay, fresh, scale in zip(kept[::-1], drawn[::-1], scales[::-1], strict=True):
+        backward /= scale
+        draws += (here := fresh * backward)
+        backward = stay * backward + here @ ones
+    return log_likelihood, draws.sum(axis=0)
+
+
+def _forward(chain: Chain, chances: np.ndarray) -> tuple[np.ndarray, ...]:
+    """The log likelihood; each step's weights for a kept state and a fresh one; and its scale."""
+    peak, kept, broken = chain.scaled
+    drawn, forward, scales = broken * chances, np.zeros_like(kept[0]), np.empty_like(kept[..., :1])
     # A product sums a short last axis several times as fast as `sum` does.
-    ones = np.ones((kept.shape[-1], 1))
+    ones = np.ones((len(COPIES), 1))
     for stay, fresh, scale in zip(kept, drawn, scales, strict=True):
         forward = forward * stay + fresh
         forward /= np.matmul(forward, ones, out=scale)
-    backward, draws = np.ones_like(forward), np.zeros_like(forward)
-    for stay, fresh in zip((kept / scales)[::-1], (drawn / scales)[::-1], strict=True):
-        here = fresh * backward
-        draws += here
-        backward = stay * backward + here @ ones
-    return (np.log(scales) + peak).sum(axis=(0, 1))[..., 0], draws.sum(axis=0)
+    return peak + np.log(scales).sum(axis=(0, 1))[..., 0], kept, drawn, scales
 
 
 def viterbi(chain: Chain, chances: np.ndarray) -> np.ndarray:
@@ -79,15 +90,20 @@ def viterbi(chain: Chain, chances: np.ndarray) -> np.ndarray:
     with np.errstate(divide="ignore"):
         drawn = np.log(chain.breaks * chances)
     kept = np.log(1 - chain.breaks + chain.breaks * chances)
-    best = np.zeros_like(drawn[0])
-    stays, leaders = np.empty(drawn.shape, dtype=bool), np.empty(drawn.shape[:2], dtype=int)
-    for step, emission in enumerate(chain.log_emissions):
-        leaders[step] = best.argmax(axis=1)
-        stay, fresh = best + kept[step], best.max(axis=1, keepdims=True) + drawn[step]
-        stays[step] = stay >= fresh
-        best = np.maximum(stay, fresh) + emission
-    path, state, chromosomes = np.empty_like(leaders), best.argmax(axis=1), np.arange(len(best))
-    for step in reversed(range(len(path))):
-        path[step] = state
-        state = np.where(stays[step, chromosomes, state], state, leaders[step])
+    # With the states first, each step's maximum is over rows.
+    kept, drawn = ((each + chain.log_emissions).swapaxes(1, 2).copy() for each in (kept, drawn))
+    best = np.zeros((len(kept) + 1, *kept.shape[1:]))
+    for before, after, stay, fresh in zip(best, best[1:], kept, drawn, strict=False):
+        stay += before
+        fresh += before.max(axis=0)
+        np.maximum(stay, fresh, out=after)
+    # (positions, states, chromosomes) the state that each came from.
+    sources = np.where(
+        kept >= drawn, np.arange(len(COPIES))[:, None], best[:-1].argmax(axis=1)[:, None]
+    )
+    path = np.empty(kept.shape[::2], dtype=int)
+    state, chromosomes = best[-1].argmax(axis=0), np.arange(path.shape[1])
+    for row, source in zip(path[::-1], sources[::-1], strict=True):
+        row[:] = state
+        state = source[state, chromosomes]
     return path
