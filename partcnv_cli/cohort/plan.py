@@ -29,6 +29,8 @@ ENGINE_MEMORY_MB = 500
 # `benchmarks/cohort_scale.py --sizes` sets these beside the measured peaks.
 BASE_MEMORY_MB = 1_000
 MEMORY_PER_INPUT_MB = 8
+# Where the counts stay on disk. A cell takes 3 kB with one clone, and more with many changes.
+MEMORY_PER_CELL_MB = 0.005
 
 
 @dataclass(frozen=True)
@@ -127,8 +129,13 @@ def stamps(jobs: Sequence[Job]) -> dict[str, str]:
 
 def memory_mb(job: Job) -> int:
     sizes = {name: sum(path.stat().st_size for path in own) for name, own in job.files.items()}
-    size = sum(sizes.values()) - (1 - job.share) * sizes["counts"]
-    return ENGINE_MEMORY_MB + BASE_MEMORY_MB + math.ceil(MEMORY_PER_INPUT_MB * size / 1e6)
+    counts = MEMORY_PER_INPUT_MB * job.share * sizes.pop("counts") / 1e6
+    if counts > BASE_MEMORY_MB and h5py.is_hdf5(job.files["counts"][0]):
+        with suppress(InputError), open_counts(job.options.counts, job.options.layer) as source:
+            if source.stream:
+                counts = min(counts, MEMORY_PER_CELL_MB * job.share * len(source.barcodes))
+    others = MEMORY_PER_INPUT_MB * sum(sizes.values()) / 1e6
+    return ENGINE_MEMORY_MB + BASE_MEMORY_MB + math.ceil(counts + others)
 
 
 @cache

@@ -122,7 +122,7 @@ def open_places(
 
     umap = reporting_damage(file)(partial(_umap, obsm, len(cells.index)))
     # An object has no file to take a checksum of, so its counts are needed whole.
-    stream = partial(read, may_stay=isinstance(file, Path))
+    stream = partial(read, may_stay=True) if isinstance(file, Path) and matrix.can_stay else None
     return CountSource(file, cells.index, read, cells.columns, umap, stream)
 
 

@@ -7,7 +7,6 @@ from contextlib import contextmanager, suppress
 from importlib import import_module
 from itertools import chain
 from pathlib import Path
-from typing import cast
 
 import h5py
 import numpy as np
@@ -15,11 +14,10 @@ from zlib_ng import zlib_ng
 
 from partcnv_cli.counts.checks import sizes_disagree
 from partcnv_cli.errors import InputError
-from partcnv_cli.io.files import damaged
+from partcnv_cli.io.files import InflateError, damaged
 
 # How Cell Ranger compresses. HDF5 undoes it under a global lock, and zlib does not.
 SHUFFLED_GZIP = [h5py.h5z.FILTER_SHUFFLE, h5py.h5z.FILTER_DEFLATE]
-InflateError = cast(type[Exception], zlib_ng.error)  # its stub declares an instance
 ADLER_MODULUS = 65_521
 # Names have a fixed width. Cell Ranger's widest is 256 bytes, for features.
 MAX_NAME_BYTES = 2_000_000_000

@@ -35,15 +35,20 @@ class StoredMatrix:
     by_feature: bool = False  # CSC
 
     def open(self, chosen: np.ndarray, threads: int, may_stay: bool) -> Counts:
-        """As `read`. If it `may_stay`, a large matrix that is stored cell by cell is not copied."""
-        if may_stay and self.indptr is not None and not self.by_feature:
+        """As `read`. If it `may_stay`, a large matrix that can is not copied."""
+        if may_stay and self.can_stay:
             check_size(self.file, stored=self.data.size)
             rows, indptr = np.flatnonzero(chosen), self._pointers
             kept = np.concatenate([[0], np.diff(indptr)[rows].cumsum()])
-            if kept[-1] > HELD_ENTRIES and self._chunk <= 4 * BLOCK_ENTRIES:
+            if kept[-1] > HELD_ENTRIES:
                 read = reporting_damage(self.file)(lambda some: self._read_by_cell(rows[some], 1))
                 return DiskCounts(read, kept, self.shape[1])
         return self.read(chosen, threads)
+
+    @property
+    def can_stay(self) -> bool:
+        """Whether a few cells can be read without most of the others."""
+        return self.indptr is not None and not self.by_feature and self._chunk <= 4 * BLOCK_ENTRIES
 
     def read(self, chosen: np.ndarray, threads: int) -> sparse.csr_array:
         """The rows of a mask. The others take no memory."""

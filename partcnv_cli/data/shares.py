@@ -5,6 +5,11 @@ import numpy as np
 Z_95 = 1.96
 
 
+def as_percent(share: float) -> str:
+    """To one decimal, or to two where a rare clone would pass for none."""
+    return f"{share:.2%}" if 0.00005 <= share < 0.001 else f"{share:.1%}"
+
+
 def share_with_interval(probability: np.ndarray) -> tuple[float, tuple[float, float]]:
     """The mean of (cells,) probabilities, and Wilson's 95% interval.
 

@@ -1,16 +1,17 @@
 """Opening a user's file, gzipped or not, so that damage to it becomes a message."""
 
-import gzip
 import io
-import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TextIO, cast
 
+from zlib_ng import gzip_ng, zlib_ng
+
 from partcnv_cli.errors import InputError
 
 GZIP_MAGIC = b"\x1f\x8b"
+InflateError = cast(type[Exception], zlib_ng.error)  # its stub declares an instance
 
 
 def damaged(path: Path | str, detail: object) -> InputError:
@@ -23,8 +24,8 @@ def open_bytes(path: Path) -> Iterator[io.BufferedReader]:
     with path.open("rb") as file:
         try:
             packed = file.peek(2).startswith(GZIP_MAGIC)
-            yield cast(io.BufferedReader, gzip.GzipFile(fileobj=file)) if packed else file
-        except (EOFError, gzip.BadGzipFile, zlib.error) as error:
+            yield cast(io.BufferedReader, gzip_ng.GzipNGFile(fileobj=file)) if packed else file
+        except (EOFError, gzip_ng.BadGzipFile, InflateError) as error:
             raise damaged(path, error) from None
 
 

@@ -1,6 +1,5 @@
 """The files of `partcnv normalize`."""
 
-import gzip
 from collections.abc import Sequence
 from contextlib import ExitStack
 from pathlib import Path
@@ -8,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from zlib_ng import gzip_ng
 
 from partcnv_cli import __version__
 from partcnv_cli.counts.sc2p.curve import MIN_GENES_FOR_CURVE
@@ -101,7 +101,7 @@ def _write_matrices(folder: Path, matrix: CountMatrix, fit: Sc2pFit, symbols: li
     with ExitStack() as stack:
         # Without a time stamp, the same input gives the same bytes.
         files = [
-            stack.enter_context(gzip.GzipFile(folder / name, "wb", compresslevel=1, mtime=0))
+            stack.enter_context(gzip_ng.GzipNGFile(folder / name, "wb", compresslevel=2, mtime=0))
             for name in MATRICES
         ]
         for file in files:

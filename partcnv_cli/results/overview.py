@@ -3,13 +3,14 @@
 import sys
 from typing import Any
 
+from partcnv_cli.data.shares import as_percent
 from partcnv_cli.results.limits import named_limits
 from partcnv_cli.results.lineages import shares_in_words
 from partcnv_cli.terminal import print_table, printable, say
 
 
 def percent(share: float | None) -> str:
-    return "NA" if share is None else f"{share:.1%}"
+    return "NA" if share is None else as_percent(share)
 
 
 def origin(facts: dict[str, Any], *, found: bool) -> str:

@@ -36,6 +36,9 @@ class Expression:
         side = np.where(low > 0, -1, 1)
         return np.abs(special.ndtr(side * high) - special.ndtr(side * low))
 
+    def chance_of_zero(self, genes: np.ndarray, library: np.ndarray) -> np.ndarray:
+        return special.ndtr((np.log2(0.5 / library) - self.mean[genes]) / self.spread[genes])
+
 
 @dataclass(frozen=True)
 class GeneStatistics:

@@ -49,6 +49,14 @@ class Phases:
         posterior[doubtful] = active / np.maximum(active + background, np.finfo(float).tiny)
         return posterior
 
+    def posterior_of_zero(self, cells: np.ndarray, genes: np.ndarray) -> np.ndarray:
+        """The same for counts of 0, which are most of a matrix. The arguments are broadcast."""
+        share, library = self.background.share[cells], self.library[cells]
+        background = share * self.background.density(np.zeros(1), cells)
+        active = self.expression.chance_of_zero(genes, np.maximum(library, 1e-12))
+        active *= (1 - share) * (library > 0)
+        return active / np.maximum(active + background, np.finfo(float).tiny)
+
 
 @dataclass(frozen=True)
 class Sc2pFit:
@@ -66,9 +74,13 @@ class Sc2pFit:
 
     def posterior(self, counts: np.ndarray, cells: Index, genes: Index) -> np.ndarray:
         """The probability of the active phase, (cells, genes)."""
-        rows, columns = np.meshgrid(*self._numbers(cells, genes), indexing="ij")
-        flat = self.phases.posterior(counts.ravel(), rows.ravel(), columns.ravel())
-        return flat.reshape(counts.shape)
+        cell_numbers, gene_numbers = self._numbers(cells, genes)
+        posterior = self.phases.posterior_of_zero(cell_numbers[:, None], gene_numbers)
+        rows, columns = np.nonzero(counts)
+        posterior[rows, columns] = self.phases.posterior(
+            counts[rows, columns], cell_numbers[rows], gene_numbers[columns]
+        )
+        return posterior
 
     def active(self, counts: np.ndarray, cells: Index, genes: Index) -> np.ndarray:
         """Which entries are in the active phase, (cells, genes). A zero never is."""

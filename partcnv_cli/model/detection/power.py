@@ -12,7 +12,7 @@ from partcnv_cli.model.likelihood.bins import Bins
 from partcnv_cli.model.likelihood.expression import OUTLIER_FLOOR, Likelihood, Segment
 from partcnv_cli.model.mixture.clones import Clones, Optimum, Window
 
-FRACTIONS = np.geomspace(0.0002, 0.99, 72)
+FRACTIONS = np.geomspace(0.0001, 0.99, 78)
 # Cells are represented by this many, spread over their range of information, with so many counts.
 STRATA, GRID = 8, 48
 # A clone counts as detectable when it would be found 8 times in 10.

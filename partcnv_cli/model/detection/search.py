@@ -56,8 +56,8 @@ class Search:
 
     def run(self) -> None:
         cells = len(self.bins.normal.depth)
-        if cells > SEARCHED_CELLS:
-            chosen = drawn(np.full(cells, SEARCHED_CELLS / cells))
+        if self._large:
+            chosen = drawn(np.full(cells, SEARCHED_CELLS / cells))[:SEARCHED_CELLS]
             fewer = Search(
                 of_cells(self.bins, chosen), self.hypothesis, self.listed, self.scan_y, self.threads
             )
@@ -67,6 +67,10 @@ class Search:
             self._from_flat()
         if self.bins.alleles is not None:
             self._drop_contradicted()
+
+    @property
+    def _large(self) -> bool:
+        return len(self.bins.normal.depth) > SEARCHED_CELLS
 
     def _from_flat(self) -> None:
         """Listed clones come first, as their changes are far easier to see together."""
@@ -82,12 +86,11 @@ class Search:
             self._settle()
 
     def _go_on_from(self, fewer: "Search") -> None:
-        """All the cells join the clones that some have shown, and may show listed ones too."""
+        """All cells join the clones that some have shown, and may show listed ones as written."""
         features = self.bins.cells.features
         self._adopt(fewer.clones.genotypes.for_cells(features))
-        self._settled = {row.tobytes() for row in self.clones.genotypes.dosage}
         while self._split(self._listed_splits()):
-            self._settle()
+            pass
         for place, split in fewer.rejected.items():
             if split and Support(split.evidence, split.cost).presence > RULED_OUT_UP_TO:
                 # It stays a hint, for which a rough fit of its carriers will do.
@@ -177,7 +180,9 @@ class Search:
         return cell_evidence(self.clones.optimum, null, classes, cost)
 
     def _try(self, changes: Sequence[Change], parents: np.ndarray) -> Split | None:
-        return try_split(self.clones, self.prior, changes, parents, self.scan_y)
+        return try_split(
+            self.clones, self.prior, changes, parents, self.scan_y, read=not self._large
+        )
 
     def _listed_splits(self) -> Iterator[Split | None]:
         for clone in sorted(self.hypothesis.clones, key=lambda clone: len(clone.steps)):

@@ -44,11 +44,18 @@ class Split:
 
 
 def try_split(
-    clones: Clones, prior: Prior, changes: Sequence[Change], parents: np.ndarray, scan_y: bool
+    clones: Clones,
+    prior: Prior,
+    changes: Sequence[Change],
+    parents: np.ndarray,
+    scan_y: bool,
+    *,
+    read: bool = True,
 ) -> Split | None:
     """The best further class with the changes, from a class of the mask `parents`, if any is new.
 
-    An unlisted change is one copy, whatever the ploidy of the class that it arises in.
+    An unlisted change is one copy, whatever the ploidy of the class that it arises in. With
+    `read`, the new class may turn out to have other changes too.
     """
     count, now = len(clones.bins), clones.genotypes
     tree, unlisted = (
@@ -74,7 +81,7 @@ def try_split(
         scored = score(dosage)
         from_genes = scored.log_likelihood - score(now.dosage[origin]).log_likelihood
         tried.append(replace(split, evidence=min(evidence, from_genes)))
-        if turn == READINGS - 1:
+        if turn == READINGS - 1 or not read:
             break
         better = Editor(score, scan_y, last, [len(now)], distinct=True).improved(scored)
         if better.value < scored.value + 1:

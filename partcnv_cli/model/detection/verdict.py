@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from partcnv_cli.data.fit import Verdict
+from partcnv_cli.data.shares import as_percent
 from partcnv_cli.model.detection.power import Unchanged
 from partcnv_cli.model.detection.prior import MARGIN
 from partcnv_cli.model.em import expit, logit
@@ -80,7 +81,9 @@ def judge_absent(
     presence, largest = support.presence, counts.largest_missed_clone()
     smallest = counts.outlook().smallest_clone(alone)
     reach = (
-        f"a clone in {smallest:.1%} of the cells or more" if smallest else "no clone of any size"
+        f"a clone in {as_percent(smallest)} of the cells or more"
+        if smallest
+        else "no clone of any size"
     )
     if presence > RULED_OUT_UP_TO:
         reason = f"About {carriers.mean():.0%} of the cells may have it: {support}."
