@@ -1,13 +1,9 @@
 """Residual disease at one cell in 10,000: 30 carriers among 300,000 cells, sought with --earlier.
 
-No real sample of that size is at hand, so there are three stand-ins, each with a control:
+No real sample of that size is at hand, so there are two stand-ins, each with a control. One is
+simulated. The other repeats 8,770 real blood cells 34 times, and so each one's chance likeness too.
 
-    simulated   drawn by `partcnv simulate`
-    spliced     8,770 real blood cells, 34 times over, each time with the changed chromosomes'
-                counts from other cells of the same library, type and depth
-    repeated    the same cells as they are. That counts each cell's chance likeness 34 times
-
-python benchmarks/real_cells/residual.py [simulated] [spliced] [repeated]
+python benchmarks/real_cells/residual.py [simulated] [repeated]
 """
 
 import json
@@ -31,11 +27,9 @@ LATER_CELLS, CARRIERS, DIAGNOSIS_CELLS = 300_000, 30, 900
 KARYOTYPE = "46,XX,del(5)(q13q33),-7,+8[12]/46,XX[8]"
 SEGMENTS = [["chr5", 67.4e6, 160.5e6, 0.5], ["chr7", 0, 159e6, 0.5], ["chr8", 0, 146e6, 1.5]]
 BLOOD = ("pbmc_v2", "pbmc_v3", "sorted_blood", "frozen_blood")
-# A chromosome is spliced in from one of so many cells, of the nearest depths.
-NEIGHBOURS = 20
 
 
-def real_cells(spliced: bool) -> tuple[samples.Sample, sparse.csr_matrix, sparse.csr_matrix]:
+def real_cells() -> tuple[samples.Sample, sparse.csr_matrix, sparse.csr_matrix]:
     """The diagnosis; and other cells, as normal cells and as carriers."""
 
     def planted(share: float) -> mixtures.Mixture:
@@ -48,30 +42,7 @@ def real_cells(spliced: bool) -> tuple[samples.Sample, sparse.csr_matrix, sparse
     own = replace(own, counts=own.counts[first], barcodes=own.barcodes[first])
     counts = normal.sample.counts[rest].astype(np.uint16)
     later = counts[np.resize(np.arange(counts.shape[0]), LATER_CELLS)]
-    if spliced:
-        place = samples.gene_positions(own)["chromosome"].to_numpy()
-        changed, cells = [each[0] for each in SEGMENTS], normal.cells.iloc[rest]
-        labels = (samples.read_labels(CELLS / f"{name}.h5") for name in BLOOD)
-        library_of = {cell: number for number, own in enumerate(labels) for cell in own.index}
-        library = cells["source"].map(library_of)
-        later = later @ sparse.diags(~np.isin(place, changed), dtype=np.uint16)
-        for seed, name in enumerate(changed):
-            others = like_cells(
-                cells.assign(depth=np.ravel(counts.sum(axis=1)), library=library), seed
-            )
-            later += (counts @ sparse.diags(place == name, dtype=np.uint16))[others]
     return own, later, carriers.sample.counts[rest][:CARRIERS]
-
-
-def like_cells(cells: pd.DataFrame, seed: int) -> np.ndarray:
-    """For each later cell, the position of one that is like the real cell that it repeats."""
-    ranked = cells.reset_index().sort_values(["library", "group", "depth"])
-    ranks, order = ranked.groupby(["library", "group"]).cumcount(), ranked.index.to_numpy()
-    last = ranks.groupby([ranked["library"], ranked["group"]]).transform("max").to_numpy()
-    own = np.resize(order.argsort(), LATER_CELLS)
-    steps = np.random.default_rng(seed).integers(NEIGHBOURS + 1, size=len(own)) - NEIGHBOURS // 2
-    rank = ranks.to_numpy()[own]
-    return order[own + (rank + steps).clip(0, last[own]) - rank]
 
 
 def simulated_cells(home: Path) -> tuple[samples.Sample, sparse.csr_matrix, sparse.csr_matrix]:
@@ -104,9 +75,7 @@ def write_uncompressed(counts: sparse.csr_matrix, genes: samples.Sample, path: P
 
 def trial(kind: str, home: Path) -> None:
     real = kind != "simulated"
-    diagnosis, normal, carriers = (
-        real_cells(kind == "spliced") if real else simulated_cells(home / "all")
-    )
+    diagnosis, normal, carriers = real_cells() if real else simulated_cells(home / "all")
     call = held_out_call(list(BLOOD), home) if real else [*PARTCNV, "call"]
 
     def run(counts: str, *options: object) -> Path:
@@ -135,6 +104,6 @@ def trial(kind: str, home: Path) -> None:
 
 
 if __name__ == "__main__":
-    for name in sys.argv[1:] or ["simulated", "spliced", "repeated"]:
+    for name in sys.argv[1:] or ["simulated", "repeated"]:
         with tempfile.TemporaryDirectory() as folder:
             trial(name, Path(folder))

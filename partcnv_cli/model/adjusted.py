@@ -21,6 +21,7 @@ from partcnv_cli.model.calls.limits import detection_limits
 from partcnv_cli.model.calls.ploidy import ploidy_notes
 from partcnv_cli.model.calls.segments import changed_share, clone_segments
 from partcnv_cli.model.detection.findings import find
+from partcnv_cli.model.detection.search import SEARCHED_CELLS
 from partcnv_cli.model.detection.verdict import MAX_UNDETECTED
 from partcnv_cli.model.normal.model import too_little
 from partcnv_cli.model.sex import check_sex
@@ -34,6 +35,10 @@ SEVERAL_PEOPLE = (
 WHOSE_UNKNOWN = (
     "The genotypes show {} people, but not which is the patient. An earlier sample with alleles "
     "would."
+)
+UNCHECKED_SIZE = (
+    f"A clone shows only among all the cells, and not among {SEARCHED_CELLS:,} of them. How often "
+    "so many real cells give a false one is not known, so confirm it by another assay."
 )
 NO_SNPS = "No SNP of the autosomes is covered in two cells, so the alleles were not used."
 
@@ -70,6 +75,7 @@ def fit_adjusted(
             notes=tuple(ploidy_notes(findings, classes)),
             warnings=(
                 *warnings,
+                *[UNCHECKED_SIZE] * findings.search.needed_all_cells,
                 *(
                     hint_warning(each, findings.search.bins)
                     for each in findings.hints

@@ -46,6 +46,7 @@ class Search:
     clones: Clones = field(init=False)
     # The scan's splits that fell short, by chromosome and direction. They are not tried again.
     rejected: dict[tuple[str, str], Split | None] = field(default_factory=dict)
+    needed_all_cells: bool = False  # for a listed clone, which the searched cells did not show
     _score: Score | None = None
     _splits: dict[tuple, Split | None] = field(default_factory=dict)
     _settled: set[bytes] = field(default_factory=set)  # genomes that no move improved
@@ -90,7 +91,7 @@ class Search:
         features = self.bins.cells.features
         self._adopt(fewer.clones.genotypes.for_cells(features))
         while self._split(self._listed_splits()):
-            pass
+            self.needed_all_cells = True
         for place, split in fewer.rejected.items():
             if split and Support(split.evidence, split.cost).presence > RULED_OUT_UP_TO:
                 # It stays a hint, for which a rough fit of its carriers will do.

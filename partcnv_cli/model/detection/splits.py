@@ -18,8 +18,9 @@ from partcnv_cli.model.mixture.clones import Clones, Optimum, Run, Window, most_
 from partcnv_cli.model.mixture.genotypes import Genotypes
 from partcnv_cli.model.mixture.imbalance import loh_carriers
 
-# Shares of a class from which EM looks for scattered carriers.
-SHARES = (0.02, 0.3, 0.85, 0.99)
+# Shares of a class from which EM looks for scattered carriers; and a number of cells, if that is
+# far fewer. From thousands of cells too many, a start would lose to any other before it came down.
+SHARES, FEW_CELLS = (0.02, 0.3, 0.85, 0.99), 20
 # From this evidence, the new class's genome is read for more changes, up to so many times.
 WORTH_READING, READINGS = 3.0, 3
 # Log odds against an assay's miscounting a region, which would fit a change in every cell as well.
@@ -128,13 +129,15 @@ def _starts(
     if len(changes) == 1 and -1 < changes[0].step < 0:
         # Under one lost copy, cells with none are too far out to count as carriers.
         choices.append(np.sign(steps))
+    few = FEW_CELLS / genotypes.member.shape[1]
+    shares = (*[few] * (few < SHARES[0] / 10), *SHARES)
     for choice in choices if new else ():
         gains = unchanged(window, null, choice * (np.arange(count) <= window.bins.y)).gains(
-            SHARES, genotypes.member[new]
+            shares, genotypes.member[new]
         )
         share, number = np.unravel_index(gains.argmax(), gains.shape)
         own = choice * (scale[new[number]] if choice is steps else 1)
-        scattered = genotypes.divided(new[number], own, SHARES[share])
+        scattered = genotypes.divided(new[number], own, shares[share])
         if is_new(scattered) and (choice is steps or gains.max() > WORTH_READING):
             starts.append(window.run(scattered))
     return starts

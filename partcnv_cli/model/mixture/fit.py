@@ -13,7 +13,7 @@ from functools import cached_property, reduce
 import numpy as np
 
 from partcnv_cli.data.blocks import Result, slices
-from partcnv_cli.data.sample import BLOCK_CELLS
+from partcnv_cli.data.sample import BLOCK_CELLS, HELD_CELLS
 from partcnv_cli.model.em import Ascent
 from partcnv_cli.model.likelihood.cells import Cells, by_rows
 from partcnv_cli.model.likelihood.expression import Likelihood, Segment, state_effect
@@ -98,7 +98,9 @@ class Mixture:
         terms = len(cells.design)
         self._precision = np.reshape([each.precision for each in segments], (-1, terms, terms))
         spread = np.array([each.response_sd for each in segments])
-        self._response_precision = np.outer(spread**-2.0, np.ones(len(slots)))
+        # Among very many cells, a class with next to no response would pay for any slight misfit.
+        firmness = max(cells.design.shape[1] / HELD_CELLS, 1)
+        self._response_precision = np.outer(firmness / spread**2, np.ones(len(slots)))
 
     def start(self, slopes: np.ndarray, classes: np.ndarray | None) -> Ascent:
         """From the region effects that fit the cells' `classes`, or else from none."""

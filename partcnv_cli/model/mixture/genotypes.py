@@ -61,7 +61,7 @@ class Genotypes:
         """With one more class: a share (cells,) of one class's cells, which also have the step."""
         rows = [*range(len(self)), number]
         slopes, member, mean = self.slopes[rows], self.member[rows], float(np.mean(share))
-        slopes[[number, -1], 0] += np.log(np.clip([1 - mean, mean], 1e-3, 1)) / OVERALL_SD
+        slopes[[number, -1], 0] += np.log(np.clip([1 - mean, mean], 1e-6, 1)) / OVERALL_SD
         member[number] *= 1 - share
         member[-1] *= share
         copied = Genotypes(self.dosage[rows], slopes, member, self.origin[rows])

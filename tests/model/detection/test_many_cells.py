@@ -28,6 +28,7 @@ def test_all_cells_join_a_found_clone_and_show_a_rare_listed_one(alleles):
     assert run.covers("loss_7")
     assert set(run.verdicts.values()) == {"detected"}
     assert run.share_called("aberrant", run.truth["loss_3"] == 1) > 0.8
+    assert "confirm it by another assay" in run.warnings
     assert run.cells.equals(Call(sample, *options, "--threads", 2).cells)
 
 
