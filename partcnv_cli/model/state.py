@@ -16,6 +16,8 @@ COMPONENTS = 20
 VARIABLE_GENES = 2_000
 # A component needs this many cells behind it, or it describes single cells.
 CELLS_PER_COMPONENT = 12
+# Standard deviations at which a gene's value is cut, so that no one gene makes a component.
+MAX_STANDARD_SCORE = 10.0
 # Mean of log(1 + count) from about one count in each cell.
 WELL_EXPRESSED = 0.7
 # Genes whose counts fit the processor's cache.
@@ -29,6 +31,7 @@ class StateMap:
     depth_genes: np.ndarray  # (genes,) float32: 1 for those that add up to the depth
     typical_depth: float
     variable: np.ndarray  # positions
+    highest: np.ndarray  # (variable, 1) at which the logged counts are cut
     loadings: np.ndarray  # (variable, components) for the logged counts
     centre: np.ndarray  # (components,)
 
@@ -41,7 +44,7 @@ class StateMap:
         scores = np.zeros((self.loadings.shape[1], len(depth)), dtype=np.float32)
         for part in slices(len(self.variable), CACHED_GENES):
             values = _logged(counts[self.variable[part]], depth, self.typical_depth)
-            scores += self.loadings[part].T @ values
+            scores += self.loadings[part].T @ np.minimum(values, self.highest[part], out=values)
         return scores.T - self.centre
 
 
@@ -143,12 +146,14 @@ def _fit_loadings(
     values = _logged(counts[variable], depth, typical)
     values -= (centre := values.mean(axis=1, keepdims=True))
     values /= (spread := np.sqrt(np.vecdot(values, values) / len(depth)).clip(1e-3)[:, None])
+    np.minimum(values, MAX_STANDARD_SCORE, out=values)
     # Cells count alike, or the shallowest would each get a component for their noise.
     values /= np.sqrt(np.einsum("gc,gc->c", values, values)) + 1e-6
     dosage = _dosage_directions(arms_of(genes.take(variable)), centre, spread)
     wanted = min(COMPONENTS, max(len(depth) // CELLS_PER_COMPONENT, 1), len(variable))
     loadings = _leading_vectors(values, dosage, wanted, seed, threads) / spread
-    return StateMap(weights, typical, variable, loadings, centre[:, 0] @ loadings)
+    highest = centre + MAX_STANDARD_SCORE * spread
+    return StateMap(weights, typical, variable, highest, loadings, centre[:, 0] @ loadings)
 
 
 def _sets_depth(genes: Genes) -> np.ndarray:

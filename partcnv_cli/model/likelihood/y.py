@@ -14,8 +14,11 @@ from partcnv_cli.model.normal.model import NormalModel
 from partcnv_cli.model.normal.regression import weighted_terms
 from partcnv_cli.model.sex import MAN, SexCheck
 
-# SD of the log of Y's overall expression about a typical man's.
-Y_LEVEL_SD = 0.4
+# SD of the log of Y's overall expression about a typical man's, and its variance along the state
+# over a typical gene's.
+Y_LEVEL_SD, STATE_VARIANCE = 0.4, 2.0
+# Y's genes have no regression, so the state explains less of them than of like genes.
+EXTRA_DISPERSION = 0.03
 # The error of what is left of Y in a cell without it, as a share of what a cell with it shows.
 AMBIENT_SD = 0.04
 # The floor under Y's likelihood. A few genes drop out together more often than hundreds do.
@@ -112,14 +115,14 @@ def y_counts(sample: Sample, normal: NormalModel, sex: SexCheck, cells: Cells) -
         expected, excess = np.array(seen, dtype=np.float32).sum(axis=0), np.ones_like(observed)
         poisson_share, ambient, response_sd = 1.0, AMBIENT, RESPONSE_SD
     else:
-        dispersion = np.median(regression.dispersion[alike], axis=1)
+        dispersion = np.median(regression.dispersion[alike], axis=1) + EXTRA_DISPERSION
         terms = weighted_terms(counts, mean, dispersion)
         (observed, expected), excess = terms[:2].sum(axis=1), normal.noise.excess
         poisson_share = np.vecdot(terms[1], terms[2]).sum() / (expected.sum() + 1e-9)
         # Ambient RNA has as much Y as the cells have on average. Too low a guess would hide a loss.
         ambient = max(normal.ambient_bound * min(counts.sum() / (mean.sum() + 1e-9), 1), AMBIENT)
         response_sd = float(np.log1p(AMBIENT_SD / ambient) / -np.log(ambient))
-    variances = np.array([Y_LEVEL_SD**2, *normal.departures.spread[1:]])
+    variances = np.array([Y_LEVEL_SD**2, *STATE_VARIANCE * normal.departures.spread[1:]])
     segment = Segment(
         slice(0, 0),
         *scaled_segment(observed, expected + 1e-4, poisson_share, excess),

@@ -15,6 +15,8 @@ from partcnv_cli.model.normal.genes import GeneSet
 from partcnv_cli.model.normal.levels import TERM_DF, UNKNOWN, level_departures
 from partcnv_cli.model.normal.regression import Regression
 
+# Student degrees of freedom of a gene's overall variability: markers vary along every term.
+GENE_DF = 4.0
 MIN_SPREAD = 0.005
 # Variance of an arm's shift over what independent genes would give, in normal samples.
 INFLATION = 1.3
@@ -35,11 +37,10 @@ class GeneDepartures:
 
     def region_effect(self, genes: slice) -> tuple[np.ndarray, np.ndarray]:
         """The genes' robust mean departure (terms,), and its covariance without a clone."""
-        value, precision = self.value[genes], self.precision[genes]
-        variance = _variance(self.noise[genes], self.spread)
+        value, noise, precision = self.value[genes], self.noise[genes], self.precision[genes]
         for _ in range(3):
             mean = (precision * value).sum(axis=0) / precision.sum(axis=0)
-            precision = _precision(value - mean, variance)
+            precision = _precision(value - mean, _variance(value - mean, noise, self.spread))
         return mean, self.covariance(precision.sum(axis=0))
 
     def covariance(self, precision: np.ndarray) -> np.ndarray:
@@ -63,7 +64,7 @@ def find_departures(
     spread = np.maximum(np.median(value**2, axis=0), MIN_SPREAD**2)
     dosage = np.zeros_like(value)
 
-    precision = _precision(value, _variance(noise, spread))
+    precision = _precision(value, _variance(value, noise, spread))
     for _ in range(4):
         # The slopes share one set of weights, which spares a solve for each.
         weight = (precision / precision.mean(axis=0))[:, 1:].mean(axis=1)
@@ -76,13 +77,13 @@ def find_departures(
         dosage = genes.by_gene(shift)
         own = value - dosage
         for _ in range(2):
-            variance = _variance(noise, spread)
+            variance = _variance(own, noise, spread)
             precision = _precision(own, variance)
             telling = (1 - noise / variance) ** 2 + 1e-12
             excess = (telling * precision * own**2).sum(axis=0) / telling.sum(axis=0)
             spread = np.maximum(spread * excess**2, MIN_SPREAD**2)
 
-    precision = _precision(own, _variance(noise, spread))
+    precision = _precision(own, _variance(own, noise, spread))
     influence = precision * own
     slope = precision - 2 * influence**2 / (TERM_DF + 1)
     unit = np.sqrt(precision.sum(axis=0)) / slope.sum(axis=0)
@@ -90,9 +91,12 @@ def find_departures(
     return GeneDepartures(value, noise, precision, spread, INFLATION * sandwich)
 
 
-def _variance(noise: np.ndarray, spread: np.ndarray) -> np.ndarray:
+def _variance(residual: np.ndarray, noise: np.ndarray, spread: np.ndarray) -> np.ndarray:
     """The level's variance is all in its `noise`."""
-    return noise + np.append(0, spread[1:])
+    distance = (residual[:, 1:] ** 2 / (spread[1:] + noise[:, 1:])).sum(axis=1, keepdims=True)
+    variance = spread * (GENE_DF + distance) / (GENE_DF + len(spread) - 1) + noise
+    variance[:, 0] = noise[:, 0]
+    return variance
 
 
 def _precision(residual: np.ndarray, variance: np.ndarray) -> np.ndarray:
