@@ -40,7 +40,11 @@ def thinned(counts: sparse.csr_array, keep: float) -> sparse.csr_array:
     """The cells as if sequenced less deeply; always the same for the same counts."""
     if keep >= 1:
         return counts
-    counts = counts.copy()
-    counts.data[:] = np.random.default_rng(0).binomial(counts.data, keep)
+    counts, rng = counts.copy(), np.random.default_rng(0)
+    # Most counts are 1, for which one uniform number is the quicker draw.
+    several = np.flatnonzero(counts.data > 1)
+    drawn = rng.binomial(counts.data[several], keep)
+    counts.data[:] = rng.random(counts.nnz, dtype=np.float32) < keep
+    counts.data[several] = drawn
     counts.eliminate_zeros()
     return counts

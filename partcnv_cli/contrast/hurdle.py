@@ -59,9 +59,7 @@ def hurdle_test(
     detection[used] = detection_statistic(gram[used, 0], design)
     # Where nearly every count is 1, the few others are outliers that a t test overrates.
     smaller = min(in_clone.mean(), 1 - in_clone.mean())
-    used = (
-        np.bincount(counts.indices[counts.data > 1], minlength=len(level)) * smaller >= MIN_EXPECTED
-    )
+    used = sums(counts.data > 1, np.ones(cells)) * smaller >= MIN_EXPECTED
     values = np.log2(1 + counts.data * np.repeat(np.median(depth) / depth, np.diff(counts.indptr)))
     moments, squares = sums(values, design), sums(values**2, np.ones(cells))
     level[used] = level_statistic(gram[used], moments[used], squares[used])
