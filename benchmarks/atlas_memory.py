@@ -26,7 +26,7 @@ def write_files(folder: Path, cells: int, chosen: int) -> None:
     import pandas as pd
     from scipy import sparse
 
-    from partcnv_cli.genome.genes import shipped_genes
+    from partcnv_cli.genome.gene_table import shipped_genes
 
     rng, ids = np.random.default_rng(0), shipped_genes().id[::2]
     means = rng.lognormal(-5.6, 2.3, len(ids))

@@ -12,13 +12,13 @@ from collections.abc import Iterator
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from partcnv_cli.api import Analysis, analyse
+from partcnv_cli.analysis import Analysis, analyse
 from partcnv_cli.counts.prepare import QcLimits, prepare
-from partcnv_cli.counts.profiles import shipped_profiles
+from partcnv_cli.counts.profile_tables import shipped_profiles
 from partcnv_cli.data.side_information import SideInformation
-from partcnv_cli.karyotype.hypothesis import make_hypothesis
+from partcnv_cli.karyotype.sought import make_hypothesis
 from partcnv_cli.simulation.design import Design
-from partcnv_cli.simulation.samples import simulate_sample
+from partcnv_cli.simulation.drawing import simulate_sample
 
 Check = tuple[str, bool]
 

@@ -22,8 +22,8 @@ from threadpoolctl import threadpool_limits
 
 from partcnv_cli.contrast import groups
 from partcnv_cli.contrast.clusters import cluster_names
+from partcnv_cli.contrast.compared_genes import ComparedGenes, describe_features
 from partcnv_cli.contrast.differential import changed_genes, compare
-from partcnv_cli.contrast.genes import Features, describe_features
 from partcnv_cli.contrast.pooled import CohortGenes, Pool, paired_test, summed, unpaired_test
 from partcnv_cli.contrast.reference import nearest_states
 from partcnv_cli.counts.read import read_counts
@@ -57,7 +57,7 @@ write.csv(topTable(fit, pairs + 1, Inf))
 class Real:
     counts: sparse.csr_array
     cells: pd.DataFrame
-    features: Features
+    features: ComparedGenes
     genes: Genes
 
 
@@ -93,7 +93,7 @@ def pairs_of(types: np.ndarray, clone: np.ndarray) -> list[groups.Comparison]:
 
 
 def tested(
-    counts: sparse.csr_array, pairs: list[groups.Comparison], features: Features
+    counts: sparse.csr_array, pairs: list[groups.Comparison], features: ComparedGenes
 ) -> list[pd.DataFrame]:
     large = [pair for pair in pairs if pair.smaller >= MIN_CELLS]
     return [compare(counts[pair.clone_rows], counts[pair.other_rows], features) for pair in large]

@@ -25,7 +25,7 @@ from partcnv_cli.data.matrix import CountMatrix
 from partcnv_cli.data.options import CallOptions
 from partcnv_cli.model.doublets import find_doublets
 from partcnv_cli.pipeline import run_call
-from partcnv_cli.simulation.files import write_matrix
+from partcnv_cli.simulation.writing import write_matrix
 
 DATA = Path(__file__).resolve().parents[2] / "shared" / "data" / "cells"
 # Those without a large change of their own take planted clones.

@@ -17,7 +17,7 @@ from threadpoolctl import threadpool_limits
 
 from partcnv_cli.counts.prepare import QcLimits, prepare
 from partcnv_cli.counts.read import checksum, read_counts
-from partcnv_cli.genome.genes import shipped_genes
+from partcnv_cli.genome.gene_table import shipped_genes
 
 MAX_TIMES_MMREAD = 1.5
 REPEATS = 5

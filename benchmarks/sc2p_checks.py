@@ -13,7 +13,7 @@ import pandas as pd
 from scipy import sparse
 
 from partcnv_cli.counts.read import read_counts
-from partcnv_cli.counts.sc2p.fit import fit_sc2p
+from partcnv_cli.counts.sc2p.phases import fit_sc2p
 
 DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 # HTSeq's tallies of reads without a gene, which would swamp a cell's total.

@@ -16,7 +16,7 @@ import pandas as pd
 from scipy import sparse
 from threadpoolctl import threadpool_limits
 
-from partcnv_cli.counts.sc2p.fit import fit_sc2p
+from partcnv_cli.counts.sc2p.phases import fit_sc2p
 from partcnv_cli.data.matrix import CountMatrix
 from partcnv_cli.results.normalized import write_normalized
 

@@ -12,13 +12,13 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-import partcnv
 
-from partcnv_cli.karyotype.hypothesis import make_hypothesis
+import partcnv
+from partcnv_cli.karyotype.sought import make_hypothesis
 from partcnv_cli.simulation.counts import draw_counts
 from partcnv_cli.simulation.design import ARTICLE, MAX_TYPES, Design
-from partcnv_cli.simulation.files import write_matrix
-from partcnv_cli.simulation.samples import Simulation, plant_in_background, simulate_sample
+from partcnv_cli.simulation.drawing import Simulation, plant_in_background, simulate_sample
+from partcnv_cli.simulation.writing import write_matrix
 
 Check = tuple[str, bool]
 

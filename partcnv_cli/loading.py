@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from partcnv_cli.counts.alleles.files import allele_files
+from partcnv_cli.counts.alleles.file_names import allele_files
 from partcnv_cli.counts.chosen import ChosenCells, read_chosen
 from partcnv_cli.counts.labels import is_barcode_list
 from partcnv_cli.counts.libraries import Libraries, found_libraries, given_libraries, several_people
 from partcnv_cli.counts.prepare import Prepared, QcLimits, prepare
-from partcnv_cli.counts.profiles import read_profiles, shipped_profiles
+from partcnv_cli.counts.profile_tables import read_profiles, shipped_profiles
 from partcnv_cli.counts.read import checksum, matrix_checksum, open_counts, read_counts
 from partcnv_cli.data.alleles import CellAlleles
 from partcnv_cli.data.blocks import meanwhile, view
@@ -26,14 +26,14 @@ from partcnv_cli.data.sample import Sample
 from partcnv_cli.data.side_information import SideInformation
 from partcnv_cli.errors import InputError
 from partcnv_cli.karyotype.earlier import refuse_other_sex, with_earlier
-from partcnv_cli.karyotype.hypothesis import make_hypothesis
+from partcnv_cli.karyotype.sought import make_hypothesis
 from partcnv_cli.model import doublets
 from partcnv_cli.model.lineages import LINEAGE_MARKERS
 from partcnv_cli.model.normal.control import pool_control
 from partcnv_cli.model.normal.model import MIN_CELLS
 from partcnv_cli.model.sex import SEX_MARKERS, check_sex
 from partcnv_cli.results.follow_up import read_earlier
-from partcnv_cli.results.haplotypes import HAPLOTYPES, read_haplotypes
+from partcnv_cli.results.haplotype_file import HAPLOTYPES, read_haplotypes
 
 if TYPE_CHECKING:
     from anndata import AnnData
@@ -78,7 +78,7 @@ def load(
         if not path:
             return lambda barcodes: CellAlleles()
         # Only here, as it loads pandas.
-        from partcnv_cli.counts.alleles.read import cell_alleles, read_pileup
+        from partcnv_cli.counts.alleles.cell_alleles import cell_alleles, read_pileup
 
         return partial(cell_alleles, path, read_pileup(path, threads))
 
@@ -228,7 +228,7 @@ def _normalized(sample: Sample, options: CallOptions) -> Sample:
     if not (options.normalization == Normalization.SC2P or (automatic and sample.reads)):
         return sample
     # Only here, as it loads parts of SciPy that UMI data would wait for and never use.
-    from partcnv_cli.counts.sc2p.fit import fit_sc2p
+    from partcnv_cli.counts.sc2p.phases import fit_sc2p
 
     counts = view(sample.counts, slice(0, sample.counts.shape[0]))  # in memory, that is
     return replace(

@@ -8,21 +8,21 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from partcnv_cli.api import analyse
-from partcnv_cli.counts.alleles.files import allele_files
+from partcnv_cli.analysis import analyse
+from partcnv_cli.counts.alleles.file_names import allele_files
 from partcnv_cli.counts.read import input_files
 from partcnv_cli.data.options import CallOptions
 from partcnv_cli.data.progress import Progress, silent
 from partcnv_cli.io.folder import result_folder
-from partcnv_cli.karyotype.hypothesis import make_hypothesis
+from partcnv_cli.karyotype.sought import make_hypothesis
 from partcnv_cli.loading import load, read_hypothesis
 from partcnv_cli.results import summary
+from partcnv_cli.results.contents import ResultFiles
 from partcnv_cli.results.copy_numbers import BinnedCells, segment_tables
-from partcnv_cli.results.files import ResultFiles
 from partcnv_cli.results.follow_up import describe_follow_up, unrelated_clone
-from partcnv_cli.results.genes import gene_table
-from partcnv_cli.results.haplotypes import IDENTIFIES
-from partcnv_cli.results.limits import LIMITS, limit_table
+from partcnv_cli.results.gene_means import gene_table
+from partcnv_cli.results.haplotype_file import IDENTIFIES
+from partcnv_cli.results.limit_table import LIMITS, limit_table
 from partcnv_cli.results.report_data import report_tables
 from partcnv_cli.results.tables import cell_table, cell_type_table
 
@@ -117,9 +117,9 @@ def call_sample(
 
 
 def run_power(options: CallOptions, *, threads: int, step: Progress) -> dict[str, Any]:
-    from partcnv_cli.model.detection.forecast import forecast
     from partcnv_cli.model.sex import check_sex
-    from partcnv_cli.results.power import describe_power
+    from partcnv_cli.model.verdicts.forecast import forecast
+    from partcnv_cli.results.power_table import describe_power
 
     hypothesis = given = read_hypothesis(options)
     if not hypothesis.aberrations:

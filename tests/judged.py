@@ -12,7 +12,7 @@ from simulated import MATRIX, new_folder, run, simulated
 
 from partcnv_cli.counts.prepare import QcLimits, prepare
 from partcnv_cli.counts.read import read_counts
-from partcnv_cli.simulation.files import write_matrix
+from partcnv_cli.simulation.writing import write_matrix
 
 
 class Call:

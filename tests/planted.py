@@ -8,7 +8,7 @@ import pandas as pd
 from scipy import sparse
 from simulated import simulated
 
-from partcnv_cli.contrast.genes import describe_features
+from partcnv_cli.contrast.compared_genes import describe_features
 from partcnv_cli.counts.read import read_counts
 from partcnv_cli.data.matrix import CountMatrix
 

@@ -5,8 +5,8 @@ import importlib
 import io
 
 from partcnv_cli.cli import app
-from partcnv_cli.counts.profiles import shipped_profiles
-from partcnv_cli.genome.genes import shipped_genes
+from partcnv_cli.counts.profile_tables import shipped_profiles
+from partcnv_cli.genome.gene_table import shipped_genes
 
 for name in ("cohort.run", "cohort.collect", "contrast.run", "model.adjusted", "report.page"):
     importlib.import_module(f"partcnv_cli.{name}")

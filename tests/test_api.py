@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 from fits import change_fit, clone_fit, donor_fit, found_clone, unlisted
 
-from partcnv_cli.api import call_cells
+from partcnv_cli.analysis import call_cells
 from partcnv_cli.data.fit import Fit
-from partcnv_cli.karyotype.hypothesis import make_hypothesis
+from partcnv_cli.karyotype.sought import make_hypothesis
 
 LISTED = make_hypothesis("45,XY,-7[10]/46,XY[10]")
 

@@ -9,10 +9,10 @@ from support import ROOT
 SOURCE = ROOT / "partcnv_cli"
 # From the top. A part may import those of its own layer and below.
 LAYERS = [
-    {"__main__", "cli", "commands", "python"},
+    {"__main__", "cli", "commands"},
     {"pipeline", "loading", "cohort", "contrast", "simulation"},
     {"results", "report", "terminal"},
-    {"api"},
+    {"analysis"},
     {"model", "counts", "karyotype"},
     {"genome", "io"},
     {"data"},
@@ -20,7 +20,7 @@ LAYERS = [
 ]
 DEPTH = {part: depth for depth, layer in enumerate(LAYERS) for part in layer}
 # What `partcnv.call` runs, and whose errors a Python user therefore reads.
-CORE = {"pipeline", "loading", *(part for part in DEPTH if DEPTH[part] >= DEPTH["api"])} - {
+CORE = {"pipeline", "loading", *(part for part in DEPTH if DEPTH[part] >= DEPTH["analysis"])} - {
     "errors"
 }
 
@@ -44,7 +44,7 @@ def imported_parts():
 
 def test_imports_run_down_the_layers_and_never_in_a_circle():
     graph = imported_parts()
-    assert {"api", "loading"} <= graph["pipeline"]
+    assert {"analysis", "loading"} <= graph["pipeline"]
     assert [(a, b) for a, parts in graph.items() for b in parts if DEPTH[b] < DEPTH[a]] == []
     TopologicalSorter(graph).prepare()
 

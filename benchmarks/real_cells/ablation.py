@@ -15,7 +15,7 @@ from suite import JOBS
 
 import hard  # isort: skip
 
-from partcnv_cli.model.detection import findings
+from partcnv_cli.model.verdicts import findings
 
 # Those of the normal model, which must be fitted again; then those of the search.
 REFITTED = """

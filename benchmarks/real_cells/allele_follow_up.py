@@ -18,7 +18,7 @@ from in_process import Built, built_from, following, hypothesis_of
 from scipy import sparse
 from suite import CELLS, JOBS
 
-from partcnv_cli.counts.alleles.read import cell_alleles, read_pileup
+from partcnv_cli.counts.alleles.cell_alleles import cell_alleles, read_pileup
 
 import alleles  # isort: skip
 import mixtures  # isort: skip

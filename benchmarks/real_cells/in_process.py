@@ -13,17 +13,17 @@ import pandas as pd
 from suite import BENCH, CELLS, ROOT, of_other_studies, samples
 from threadpoolctl import threadpool_limits
 
-from partcnv_cli.api import Analysis, analyse
+from partcnv_cli.analysis import Analysis, analyse
 from partcnv_cli.counts.prepare import QcLimits, prepare
-from partcnv_cli.counts.profiles import shipped_profiles
+from partcnv_cli.counts.profile_tables import shipped_profiles
 from partcnv_cli.counts.read import read_counts
-from partcnv_cli.counts.sc2p.fit import fit_sc2p
+from partcnv_cli.counts.sc2p.phases import fit_sc2p
 from partcnv_cli.data.hypothesis import Hypothesis
-from partcnv_cli.data.options import Change
+from partcnv_cli.data.options import Direction
 from partcnv_cli.data.sample import Sample
 from partcnv_cli.data.side_information import SideInformation
 from partcnv_cli.karyotype.earlier import with_earlier
-from partcnv_cli.karyotype.hypothesis import make_hypothesis
+from partcnv_cli.karyotype.sought import make_hypothesis
 from partcnv_cli.results.follow_up import describe_follow_up, hypothesis_from
 from partcnv_cli.results.summary import describe_fit
 
@@ -95,7 +95,7 @@ def hypothesis_of(arguments: list[str]) -> Hypothesis:
     return make_hypothesis(
         next(iter(values["--karyotype"]), None),
         values["--region"],
-        [Change(each) for each in values["--change"]],
+        [Direction(each) for each in values["--change"]],
         [float(each) for each in values["--fraction"]],
     )
 

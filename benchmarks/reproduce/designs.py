@@ -16,8 +16,8 @@ from partcnv_cli.data.hypothesis import AberrantClone, Aberration, Hypothesis
 from partcnv_cli.data.region import AUTOSOMES, Region
 from partcnv_cli.data.sample import Sample
 from partcnv_cli.genome.bands import band_region
+from partcnv_cli.simulation.carriers import assign_clones, expression_ratios
 from partcnv_cli.simulation.cell_types import normal_expression, sex_factors
-from partcnv_cli.simulation.clones import assign_clones, expression_ratios
 from partcnv_cli.simulation.counts import draw_counts
 from partcnv_cli.simulation.design import ARTICLE
 

@@ -12,11 +12,11 @@ from designs import DataSet, hypothesis
 from scipy import sparse
 from scipy.special import logit
 
-from partcnv_cli.api import analyse
+from partcnv_cli.analysis import analyse
 from partcnv_cli.data.options import Method
 from partcnv_cli.data.profiles import Profiles
 from partcnv_cli.data.side_information import SideInformation
-from partcnv_cli.model.published.changes import region_counts
+from partcnv_cli.model.published.region_fits import region_counts
 
 # Key -> its heading in the tables.
 OURS = {"adjusted": "adjusted", "partcnvh": "partCNVH", "partcnv": "partCNV"}

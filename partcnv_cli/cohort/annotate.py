@@ -12,19 +12,19 @@ import h5py
 import numpy as np
 import pandas as pd
 
-from partcnv_cli.api import SCORE
-from partcnv_cli.cohort.cells import cell_columns, cell_rows
+from partcnv_cli.analysis import SCORE
+from partcnv_cli.cohort.all_cells import cell_columns, cell_rows
 from partcnv_cli.cohort.cnv_matrix import USUAL_NAME, CnvMatrix, matrix_name, renamed_note
 from partcnv_cli.cohort.join import Called, join_cells
+from partcnv_cli.cohort.members import CohortSample, open_samples
 from partcnv_cli.cohort.merged import merged_object
-from partcnv_cli.cohort.samples import Sample, open_samples
 from partcnv_cli.cohort.sheet import listing
 from partcnv_cli.counts.annotations import Table, stored_table
 from partcnv_cli.counts.hdf5 import open_hdf5, reporting_damage
 from partcnv_cli.errors import InputError
 from partcnv_cli.io.folder import SUMMARY
 from partcnv_cli.results.copy_numbers import read_cell_bins
-from partcnv_cli.results.stored import StoredResults
+from partcnv_cli.results.result_folders import StoredResults
 
 KEY = "partcnv"
 PREFIX = f"{KEY}_"
@@ -109,7 +109,7 @@ def _called(name: str, cells: pd.DataFrame, results: StoredResults) -> Called:
     return Called(name, cells["barcode"].to_numpy(), choice, all_barcodes)
 
 
-def _cells(sample: Sample, columns: Sequence[str]) -> pd.DataFrame:
+def _cells(sample: CohortSample, columns: Sequence[str]) -> pd.DataFrame:
     text = "\t".join(columns) + "\n" + "".join(cell_rows(sample, columns))
     cells = pd.read_csv(StringIO(text), sep="\t", dtype=object, na_filter=False, quoting=3)
     cells = cells.mask(cells == "NA").assign(barcode=cells["barcode"], sample=sample.name)

@@ -6,12 +6,12 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from partcnv_cli.cohort import CELL_TABLE, CLONE_TABLE, MULTIQC_TABLE, TABLE
-from partcnv_cli.cohort.cells import write_cells
+from partcnv_cli.cohort.all_cells import write_cells
+from partcnv_cli.cohort.cohort_tables import change_lines, write_changes, write_clones
+from partcnv_cli.cohort.members import open_cohort, result_folders
 from partcnv_cli.cohort.multiqc import multiqc_table
 from partcnv_cli.cohort.records import refuse_single_result
-from partcnv_cli.cohort.samples import open_cohort, result_folders
 from partcnv_cli.cohort.sheet import listing
-from partcnv_cli.cohort.tables import change_lines, write_changes, write_clones
 from partcnv_cli.errors import InputError
 from partcnv_cli.io.folder import result_folder
 from partcnv_cli.results.summary import write_json

@@ -17,7 +17,7 @@ import pandas as pd
 from partcnv_cli.cohort.sheet import listing
 from partcnv_cli.counts.annotations import Table
 from partcnv_cli.counts.barcodes import NUCLEOTIDES, before_made_unique, cell_parts, library_labels
-from partcnv_cli.counts.cells import CellTable, nearest
+from partcnv_cli.counts.cell_table import CellTable, nearest
 from partcnv_cli.counts.labels import MIN_OVERLAP, tidy_label
 from partcnv_cli.counts.libraries import evident_columns, large_groups
 from partcnv_cli.counts.source import CountSource

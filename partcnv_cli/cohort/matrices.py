@@ -8,14 +8,14 @@ import numpy as np
 import pandas as pd
 
 from partcnv_cli.cohort.columns import read_options
-from partcnv_cli.cohort.samples import Sample
+from partcnv_cli.cohort.members import CohortSample
 from partcnv_cli.cohort.sheet import read_sheet
-from partcnv_cli.counts.cells import CellTable
+from partcnv_cli.counts.cell_table import CellTable
 from partcnv_cli.counts.read import matrix_checksum, open_counts
 from partcnv_cli.data.matrix import CountMatrix
 from partcnv_cli.data.options import CallOptions, Method
 from partcnv_cli.errors import InputError
-from partcnv_cli.results.stored import StoredResults
+from partcnv_cli.results.result_folders import StoredResults
 
 SIDE_FILES = ("cell_types", "metadata", "genes")
 
@@ -27,7 +27,7 @@ class Source:
     cell_types: Path | str | None = None
 
 
-def sheet_options(sheet: Path, samples: Sequence[Sample]) -> list[CallOptions]:
+def sheet_options(sheet: Path, samples: Sequence[CohortSample]) -> list[CallOptions]:
     """Each sample's counts and `SIDE_FILES`."""
     rows, options = {row.sample: row for row in read_sheet(sheet).rows}, []
     for sample in samples:

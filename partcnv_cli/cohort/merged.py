@@ -10,20 +10,20 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from partcnv_cli.cohort.cells import STRANGERS
+from partcnv_cli.cohort.all_cells import STRANGERS
 from partcnv_cli.cohort.matrices import Source, called_counts, sheet_options
-from partcnv_cli.cohort.samples import Sample
+from partcnv_cli.cohort.members import CohortSample
 from partcnv_cli.counts.read import checksum
 from partcnv_cli.data.blocks import row_blocks, view
 from partcnv_cli.data.matrix import CountMatrix
 from partcnv_cli.errors import InputError
-from partcnv_cli.genome.genes import UNKNOWN, shipped_genes
-from partcnv_cli.results.stored import StoredResults, damaged
+from partcnv_cli.genome.gene_table import UNKNOWN, shipped_genes
+from partcnv_cli.results.result_folders import StoredResults, damaged
 
 
 def merged_object(
     source: Path,
-    samples: Sequence[tuple[Sample, StoredResults]],
+    samples: Sequence[tuple[CohortSample, StoredResults]],
     tables: Mapping[str, pd.DataFrame],
     path: Path,
     *,

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Generic, Protocol, TypeVar
 
 from partcnv_cli.cohort.columns import OTHER_USE, read_switch
-from partcnv_cli.cohort.sheet import EMPTY, Row, Sheet, refuse_rows
+from partcnv_cli.cohort.sheet import EMPTY, Sheet, SheetRow, refuse_rows
 from partcnv_cli.cohort.timepoints import order_of, out_of_order, readings_of
 from partcnv_cli.data.options import Method
 from partcnv_cli.errors import InputError
@@ -72,7 +72,7 @@ def courses(visits: Sequence[V]) -> list[Course[V]]:
     return found
 
 
-def order_notes(rows: Sequence[Row], chosen: Collection[Row]) -> list[str]:
+def order_notes(rows: Sequence[SheetRow], chosen: Collection[SheetRow]) -> list[str]:
     """The order of each patient that has several samples, and one of them chosen."""
     patients = {row.patient for row in chosen}
     return [
@@ -123,7 +123,7 @@ def lost_earlier(earlier: str) -> str:
     )
 
 
-def _method(row: Row, defaults: Defaults) -> str:
+def _method(row: SheetRow, defaults: Defaults) -> str:
     return row.cells.get("method", defaults.method).casefold()
 
 

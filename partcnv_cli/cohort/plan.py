@@ -13,16 +13,16 @@ import h5py
 
 from partcnv_cli import __version__
 from partcnv_cli.cohort.columns import OTHER_USE, read_options, with_columns
-from partcnv_cli.cohort.sheet import Row, Sheet, refuse_rows
-from partcnv_cli.counts.alleles.files import allele_files
-from partcnv_cli.counts.cells import CellTable
+from partcnv_cli.cohort.sheet import Sheet, SheetRow, refuse_rows
+from partcnv_cli.counts.alleles.file_names import allele_files
+from partcnv_cli.counts.cell_table import CellTable
 from partcnv_cli.counts.read import input_files, open_counts
 from partcnv_cli.data.options import FILES_OR_COLUMNS, NO_LIBRARIES, CallOptions, Method
 from partcnv_cli.errors import InputError
 from partcnv_cli.io.folder import SUMMARY
 from partcnv_cli.loading import read_hypothesis
-from partcnv_cli.results.haplotypes import HAPLOTYPES
-from partcnv_cli.results.stored import open_results
+from partcnv_cli.results.haplotype_file import HAPLOTYPES
+from partcnv_cli.results.result_folders import open_results
 
 # What Snakemake's own two processes take inside a Slurm job.
 ENGINE_MEMORY_MB = 500
@@ -35,7 +35,7 @@ MEMORY_PER_CELL_MB = 0.005
 
 @dataclass(frozen=True)
 class Job:
-    row: Row
+    row: SheetRow
     options: CallOptions
     files: dict[str, list[Path]]  # what is read for each option that is a path
     earlier: str  # the sample of the sheet that it follows, or ""
@@ -79,14 +79,14 @@ class ColumnCheck:
 
 
 def jobs_of(
-    sheet: Sheet, rows: Iterable[Row], method: Method, links: Mapping[str, str]
+    sheet: Sheet, rows: Iterable[SheetRow], method: Method, links: Mapping[str, str]
 ) -> list[Job]:
     """The jobs of `rows`, each after those of the samples that it follows, by `links`.
 
     Checks their options, karyotypes and paths, and names every row that is wrong.
     """
     by_name = {row.sample: row for row in sheet.rows}
-    ordered: dict[str, Row] = {}
+    ordered: dict[str, SheetRow] = {}
     for row in rows:
         line = [row.sample]
         while line[-1] in links and line[-1] not in ordered:
@@ -144,7 +144,7 @@ def content_digest(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def _job(row: Row, folder: Path, method: Method, earlier: str, check: ColumnCheck) -> Job:
+def _job(row: SheetRow, folder: Path, method: Method, earlier: str, check: ColumnCheck) -> Job:
     cells = {name: text for name, text in row.cells.items() if not (earlier and name == "earlier")}
     options = read_options(cells, folder, method)
     if earlier and options.method != Method.ADJUSTED:

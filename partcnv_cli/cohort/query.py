@@ -4,14 +4,14 @@ from collections.abc import Iterable, Mapping, Sequence
 from difflib import get_close_matches
 from pathlib import Path
 
-from partcnv_cli.cohort.samples import Sample, open_samples
-from partcnv_cli.cohort.tables import Line, as_table
+from partcnv_cli.cohort.cohort_tables import Line, as_table
+from partcnv_cli.cohort.members import CohortSample, open_samples
 from partcnv_cli.data.region import CHROMOSOMES, Region
 from partcnv_cli.errors import InputError
 from partcnv_cli.genome.bands import name_region
-from partcnv_cli.genome.genes import shipped_genes
+from partcnv_cli.genome.gene_table import shipped_genes
 from partcnv_cli.karyotype.regions import FORMS, REGION, read_region
-from partcnv_cli.results.query import CHANGES, NO_ALLELES, Genome
+from partcnv_cli.results.region_shares import CHANGES, NO_ALLELES, Genome
 from partcnv_cli.results.tables import Table
 
 SHARES = (*CHANGES, "detection_limit", "gain_detection_limit")
@@ -59,7 +59,7 @@ def region_lines(genome: Genome, regions: Mapping[str, Region]) -> list[Line]:
     return lines
 
 
-def _sample_lines(sample: Sample, regions: Mapping[str, Region]) -> list[Line]:
+def _sample_lines(sample: CohortSample, regions: Mapping[str, Region]) -> list[Line]:
     if sample.results:
         lines = region_lines(sample.genome, regions)
     else:

@@ -31,7 +31,7 @@ class Member:
 
 
 @dataclass(frozen=True)
-class Run:
+class RunRecord:
     state: Literal["started", "done", "failed"]
     request: str
     fingerprint: str = ""  # of the inputs, the options, the version and the earlier sample
@@ -77,15 +77,15 @@ def read_defaults(out: Path) -> Defaults:
         return Defaults(follow=False)
 
 
-def write_run(out: Path, sample: str, run: Run) -> None:
+def write_run(out: Path, sample: str, run: RunRecord) -> None:
     _write(out / RECORDS / "runs" / f"{sample}.json", asdict(run))
 
 
-def read_run(out: Path, sample: str) -> Run | None:
+def read_run(out: Path, sample: str) -> RunRecord | None:
     try:
         stored = json.loads((out / RECORDS / "runs" / f"{sample}.json").read_bytes())
         # 0.1.0 kept the whole message, with its paths.
-        return Run(**{key: value for key, value in stored.items() if key != "error"})
+        return RunRecord(**{key: value for key, value in stored.items() if key != "error"})
     except (FileNotFoundError, ValueError, TypeError, AttributeError):
         return None
 

@@ -34,7 +34,7 @@ SHOWN_PROBLEMS = 20
 
 
 @dataclass(frozen=True)
-class Row:
+class SheetRow:
     task: int  # from 1
     line: int
     sample: str
@@ -53,7 +53,7 @@ class Row:
 @dataclass(frozen=True)
 class Sheet:
     path: Path
-    rows: tuple[Row, ...]
+    rows: tuple[SheetRow, ...]
     notes: tuple[str, ...]  # on what was skipped or kept private
 
 
@@ -108,7 +108,7 @@ def read_sheet(path: Path, columns: Sequence[str] = ()) -> Sheet:
     return Sheet(path, tuple(rows), tuple(notes))
 
 
-def refuse_rows(path: Path, problems: Sequence[tuple[Row, str]]) -> None:
+def refuse_rows(path: Path, problems: Sequence[tuple[SheetRow, str]]) -> None:
     if not problems:
         return
     lines = [f"line {row.line} ({row.sample[:60] or 'no name'}): {text}" for row, text in problems]
@@ -164,7 +164,7 @@ def _shared_columns(path: Path, own: Mapping[str, str], columns: Sequence[str]) 
     return {key: own[key] for key in map(column_key, columns) if key in own}
 
 
-def _row(task: int, record: Record, keys: Mapping[str, str], shared: Mapping[str, str]) -> Row:
+def _row(task: int, record: Record, keys: Mapping[str, str], shared: Mapping[str, str]) -> SheetRow:
     cells = {name: record.values[key] for name, key in keys.items()}
     sample = unicodedata.normalize("NFC", cells.pop("sample"))
     patient = " ".join(unicodedata.normalize("NFC", cells.pop("patient", "")).split())
@@ -174,12 +174,12 @@ def _row(task: int, record: Record, keys: Mapping[str, str], shared: Mapping[str
         filled["batch"] = NO_LIBRARIES
     follow = filled.pop("follow", "yes")
     remarks = {heading: record.values[key] for key, heading in shared.items()}
-    return Row(task, record.line, sample, patient, timepoint, follow, filled, remarks)
+    return SheetRow(task, record.line, sample, patient, timepoint, follow, filled, remarks)
 
 
-def _name_problems(rows: Sequence[Row]) -> list[tuple[Row, str]]:
+def _name_problems(rows: Sequence[SheetRow]) -> list[tuple[SheetRow, str]]:
     problems = []
-    taken: dict[str, Row] = {}
+    taken: dict[str, SheetRow] = {}
     for row in rows:
         # Names that differ in case alone are one folder on macOS and on many shares.
         first = taken.setdefault(row.sample.casefold(), row)

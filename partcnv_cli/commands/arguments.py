@@ -12,7 +12,7 @@ import typer
 from partcnv_cli.data.options import (
     FILES_OR_COLUMNS,
     CallOptions,
-    Change,
+    Direction,
     Method,
     Normalization,
     file_or_column,
@@ -68,7 +68,7 @@ CALL_OPTIONS: dict[str, Any] = {
         typer.Option(help="Bands or GRCh38 positions, as from FISH or an array. Repeats."),
     ],
     "change": Annotated[
-        list[Change] | None, typer.Option(case_sensitive=False, help="One for each --region.")
+        list[Direction] | None, typer.Option(case_sensitive=False, help="One for each --region.")
     ],
     "fraction": Annotated[
         list[float] | None,

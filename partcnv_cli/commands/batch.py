@@ -10,8 +10,8 @@ from partcnv_cli.errors import InputError
 from partcnv_cli.terminal import say
 
 if TYPE_CHECKING:
-    from partcnv_cli.cohort.run import Outcome
-    from partcnv_cli.cohort.sheet import Row, Sheet
+    from partcnv_cli.cohort.scheduler import Outcome
+    from partcnv_cli.cohort.sheet import Sheet, SheetRow
 
 
 def batch(
@@ -56,7 +56,7 @@ def batch(
     from partcnv_cli.cohort.patients import Defaults, earlier_samples, order_notes
     from partcnv_cli.cohort.plan import jobs_of, memory_mb, stamps
     from partcnv_cli.cohort.records import write_members
-    from partcnv_cli.cohort.run import Settings, run_jobs
+    from partcnv_cli.cohort.scheduler import Settings, run_jobs
     from partcnv_cli.cohort.sheet import read_sheet
     from partcnv_cli.report import require_extra
 
@@ -91,7 +91,7 @@ def batch(
         raise typer.Exit(1)
 
 
-def _chosen(sheet: "Sheet", task: int | None, sample: str | None) -> list["Row"]:
+def _chosen(sheet: "Sheet", task: int | None, sample: str | None) -> list["SheetRow"]:
     rows = [row for row in sheet.rows if task in (None, row.task) and sample in (None, row.sample)]
     if rows:
         return rows
@@ -101,11 +101,11 @@ def _chosen(sheet: "Sheet", task: int | None, sample: str | None) -> list["Row"]
 
 
 def _tell(outcome: "Outcome", out: Path, count: str) -> None:
-    from partcnv_cli.cohort.samples import changes_of
-    from partcnv_cli.cohort.tables import nothing_to_show
-    from partcnv_cli.results.lineages import lineages_of
+    from partcnv_cli.cohort.cohort_tables import nothing_to_show
+    from partcnv_cli.cohort.members import changes_of
+    from partcnv_cli.results.lineage_words import lineages_of
     from partcnv_cli.results.overview import percent
-    from partcnv_cli.results.stored import open_results
+    from partcnv_cli.results.result_folders import open_results
 
     name, earlier = outcome.job.row.sample, outcome.job.earlier
     if outcome.error:

@@ -4,7 +4,7 @@ from typing import Annotated, Any
 import typer
 
 from partcnv_cli.commands import arguments
-from partcnv_cli.contrast.options import Against, ContrastOptions
+from partcnv_cli.contrast.contrast_options import Against, ContrastOptions
 from partcnv_cli.data.options import file_or_column
 from partcnv_cli.terminal import print_table, progress, say
 
@@ -54,7 +54,7 @@ def contrast(
         raise typer.BadParameter("give the healthy cells with --reference.")
     if reference and against and Against.REFERENCE not in against:
         raise typer.BadParameter("add --against reference, or leave out --reference.")
-    from partcnv_cli.contrast.run import run_contrast
+    from partcnv_cli.contrast.one_sample import run_contrast
     from partcnv_cli.io.folder import SUMMARY
 
     options = ContrastOptions(

@@ -19,7 +19,7 @@ def normalize(
     from partcnv_cli.counts.find import file_name
     from partcnv_cli.counts.kind import has_read_counts
     from partcnv_cli.counts.read import checksum, input_files, read_counts
-    from partcnv_cli.counts.sc2p.fit import fit_sc2p
+    from partcnv_cli.counts.sc2p.phases import fit_sc2p
     from partcnv_cli.errors import InputError
     from partcnv_cli.io.folder import result_folder
     from partcnv_cli.results.normalized import write_normalized

@@ -128,10 +128,10 @@ def simulate(
         raise typer.BadParameter(
             f"noise of {chosen.noise:g} takes a ratio of {chosen.ratio:g} past 1. Lower --noise."
         )
-    from partcnv_cli.simulation.run import Background, run_simulation
+    from partcnv_cli.simulation.job import BackgroundFiles, run_simulation
 
     text = arguments.karyotype_text(karyotype, karyotype_file) or ""
-    source = Background(background, layer, cell_types) if background else None
+    source = BackgroundFiles(background, layer, cell_types) if background else None
     with progress() as step:
         step("Simulating")
         summary = run_simulation(text, chosen, source, out, force=force)

@@ -8,14 +8,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from partcnv_cli.api import ABERRANT_FROM
+from partcnv_cli.analysis import ABERRANT_FROM
 from partcnv_cli.cohort.matrices import Source, called_counts
-from partcnv_cli.contrast.options import ContrastOptions
+from partcnv_cli.contrast.contrast_options import ContrastOptions
 from partcnv_cli.data.matrix import CountMatrix
 from partcnv_cli.data.region import Region
 from partcnv_cli.errors import InputError
-from partcnv_cli.results.contrast import NORMAL
-from partcnv_cli.results.stored import StoredResults
+from partcnv_cli.results.contrast_names import NORMAL
+from partcnv_cli.results.result_folders import StoredResults
 
 
 @dataclass(frozen=True)

@@ -14,8 +14,8 @@ import numpy as np
 import pandas as pd
 from scipy import sparse, special
 
+from partcnv_cli.contrast.compared_genes import ComparedGenes
 from partcnv_cli.contrast.depth import ratios
-from partcnv_cli.contrast.genes import Features
 from partcnv_cli.data.blocks import cells_per_column, row_sums
 from partcnv_cli.data.genes import Genes
 from partcnv_cli.data.sample import Sample, drawn
@@ -72,7 +72,7 @@ def profile_of(moments: np.ndarray) -> Profile:
 def cluster_names(
     counts: sparse.csr_array,
     genes: Genes,
-    features: Features,
+    features: ComparedGenes,
     chosen: np.ndarray,
     prefix: str = "cluster",
     threads: int = 1,
@@ -105,7 +105,7 @@ def cluster_names(
     return names
 
 
-def markers(counts: sparse.csr_array, types: np.ndarray, features: Features) -> dict[str, str]:
+def markers(counts: sparse.csr_array, types: np.ndarray, features: ComparedGenes) -> dict[str, str]:
     """For each cluster, the genes that its cells show most often beyond the others' cells."""
     names, member = indicator(types)
     if len(names) < 2:

@@ -13,13 +13,15 @@ import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from partcnv_cli.cohort.matrices import SIDE_FILES, sheet_options
-from partcnv_cli.cohort.samples import Sample, open_cohort
+from partcnv_cli.cohort.members import CohortSample, open_cohort
 from partcnv_cli.cohort.sheet import listing
-from partcnv_cli.contrast import files, groups
+from partcnv_cli.contrast import groups, output
 from partcnv_cli.contrast.calls import read_calls
+from partcnv_cli.contrast.contrast_options import Against, ContrastOptions
 from partcnv_cli.contrast.enrichment import read_gene_sets
+from partcnv_cli.contrast.grouped import GroupedCells, group_cells
 from partcnv_cli.contrast.groups import Comparison
-from partcnv_cli.contrast.options import Against, ContrastOptions
+from partcnv_cli.contrast.one_sample import contrast_sample, describe
 from partcnv_cli.contrast.pooled import (
     MIN_DONORS,
     MIN_PATIENTS,
@@ -29,13 +31,11 @@ from partcnv_cli.contrast.pooled import (
     summed,
     unpaired_test,
 )
-from partcnv_cli.contrast.reference import Reference, read_reference
-from partcnv_cli.contrast.run import contrast_sample, describe
-from partcnv_cli.contrast.sample import Cells, group_cells
+from partcnv_cli.contrast.reference import HealthyCells, read_reference
 from partcnv_cli.counts.read import checksum
 from partcnv_cli.data.progress import Progress, silent
 from partcnv_cli.errors import InputError
-from partcnv_cli.results.contrast import ALL_CLONES, MATCHED, NORMAL, REFERENCE, UNMATCHED
+from partcnv_cli.results.contrast_names import ALL_CLONES, MATCHED, NORMAL, REFERENCE, UNMATCHED
 
 SAMPLES = "samples"
 # A small pool weighs less in the test, so a donor needs only this many cells of a state.
@@ -47,7 +47,7 @@ ONE_DONOR = (
 
 
 @dataclass
-class Pools:
+class PatientPools:
     """All that is kept of the samples, so that only one matrix is in memory at a time."""
 
     genes: CohortGenes = field(default_factory=CohortGenes)
@@ -56,7 +56,7 @@ class Pools:
     donors: dict[str, list[Pool]] = field(default_factory=dict)  # by state
     given_donors: int = 0
 
-    def add(self, patient: str, cells: Cells, options: ContrastOptions) -> None:
+    def add(self, patient: str, cells: GroupedCells, options: ContrastOptions) -> None:
         for pair in _pairs(cells, options):
             pools = self.patients[pair.against, pair.cell_type]
             if pair.smaller < options.min_cells:
@@ -67,7 +67,7 @@ class Pools:
                 *sides, _, features = cells.counts_of(pair)
             pools.append(self.genes.pool(patient, summed(*sides), features))
 
-    def add_donors(self, reference: Reference, states: np.ndarray, min_cells: int) -> None:
+    def add_donors(self, reference: HealthyCells, states: np.ndarray, min_cells: int) -> None:
         """The group that needs `min_cells` is a state's healthy cells, and not each donor's."""
         self.given_donors = len(np.unique(reference.donor))
         for state, cells in groups.rows_by_type(states, np.ones(len(states), dtype=bool)).items():
@@ -103,8 +103,8 @@ def run_cohort(
         if not sample.results:
             warned["Left out, as there are no results."].append(sample.name)
 
-    pools, tallies, digest = Pools(), {}, cache(checksum)
-    with files.contrast_folder(out, options, force=force) as staging, threadpool_limits(1):
+    pools, tallies, digest = PatientPools(), {}, cache(checksum)
+    with output.contrast_folder(out, options, force=force) as staging, threadpool_limits(1):
         reference = None
         if options.reference:
             step("Reading the reference")
@@ -133,7 +133,7 @@ def run_cohort(
         tests, skipped = _test_patients(pools)
         features = pools.genes.features or cells.features
         sets = read_gene_sets(options.gene_sets, features) if options.gene_sets else None
-        compared = files.write_tests(tests, features, sets, files.COHORT_COLUMNS, staging)
+        compared = output.write_tests(tests, features, sets, output.COHORT_COLUMNS, staging)
         lack = f"{MIN_PATIENTS} patients with {options.min_cells:,} confident cells in each group"
         lack += f", or of {MIN_DONORS} donors with cells of that state" * (pools.given_donors > 1)
         warnings = [f"{listing(names)}: {text}" for text, names in warned.items()]
@@ -144,11 +144,13 @@ def run_cohort(
             "markers": reference.markers if reference else {},
             **describe(compared, skipped, lack, warnings, own[0]),
         }
-        files.write_summary(options, content, staging)
+        output.write_summary(options, content, staging)
     return content
 
 
-def _sample_options(samples: Sequence[Sample], options: ContrastOptions) -> list[ContrastOptions]:
+def _sample_options(
+    samples: Sequence[CohortSample], options: ContrastOptions
+) -> list[ContrastOptions]:
     """A sheet names each sample's counts, and its side files where the options name none."""
     each = [replace(options, calls=options.calls / sample.member.sample) for sample in samples]
     if options.counts.is_dir() or h5py.is_hdf5(options.counts):
@@ -163,7 +165,7 @@ def _sample_options(samples: Sequence[Sample], options: ContrastOptions) -> list
     ]
 
 
-def _pairs(cells: Cells, options: ContrastOptions) -> Iterator[Comparison]:
+def _pairs(cells: GroupedCells, options: ContrastOptions) -> Iterator[Comparison]:
     """A patient's clones are pooled, since no clone has a namesake in another patient."""
     if Against.NORMAL in options.against and (by_type := cells.by_type(ALL_CLONES, NORMAL)):
         if options.cell_types:  # Clusters have no namesakes either.
@@ -173,9 +175,9 @@ def _pairs(cells: Cells, options: ContrastOptions) -> Iterator[Comparison]:
         yield from cells.by_type(ALL_CLONES, REFERENCE)
 
 
-def _test_patients(pools: Pools) -> tuple[list[files.Tested], list[dict[str, Any]]]:
+def _test_patients(pools: PatientPools) -> tuple[list[output.Tested], list[dict[str, Any]]]:
     """The tests, and the comparisons that too few patients allow."""
-    tests: list[files.Tested] = []
+    tests: list[output.Tested] = []
     skipped = []
     for against, cell_type in sorted(
         pools.patients, key=lambda k: (k[1] == UNMATCHED, k[1] == MATCHED, k)

@@ -4,11 +4,11 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from partcnv_cli.contrast.compared_genes import ComparedGenes
 from partcnv_cli.contrast.depth import ratios, thinned
-from partcnv_cli.contrast.genes import Features
 from partcnv_cli.contrast.hurdle import hurdle_test
 from partcnv_cli.data.blocks import row_sums
-from partcnv_cli.results.contrast import FALSE_DISCOVERY_RATE
+from partcnv_cli.results.contrast_names import FALSE_DISCOVERY_RATE
 
 # A gene is tested when this many cells show it, and this share of the smaller group's number. The
 # cells of both groups count alike, so the filter cannot favour a difference.
@@ -16,7 +16,9 @@ MIN_DETECTED_CELLS = 10
 MIN_DETECTED_SHARE = 0.05
 
 
-def compare(clone: sparse.csr_array, normal: sparse.csr_array, features: Features) -> pd.DataFrame:
+def compare(
+    clone: sparse.csr_array, normal: sparse.csr_array, features: ComparedGenes
+) -> pd.DataFrame:
     """From each group's counts, (cells, features), a table indexed by feature, best first."""
     sizes = clone.shape[0], normal.shape[0]
     found = ratios(

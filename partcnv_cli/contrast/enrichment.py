@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from partcnv_cli.contrast.compared_genes import ComparedGenes
 from partcnv_cli.contrast.differential import changed_genes, false_discovery_rates
-from partcnv_cli.contrast.genes import Features
 from partcnv_cli.errors import InputError
 from partcnv_cli.io.spreadsheet import read_rows, safe_text
 
@@ -28,7 +28,7 @@ class GeneSet:
     features: np.ndarray  # distinct columns of the matrix
 
 
-def read_gene_sets(paths: Sequence[Path], features: Features) -> list[GeneSet]:
+def read_gene_sets(paths: Sequence[Path], features: ComparedGenes) -> list[GeneSet]:
     """Members are matched in any case, by the matrix's symbol or ID, or else the current symbol."""
     column_of = {
         name.upper(): column

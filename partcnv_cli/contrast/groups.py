@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from partcnv_cli.results.contrast import ALL_CLONES, MATCHED, NORMAL, REFERENCE, UNMATCHED
+from partcnv_cli.results.contrast_names import ALL_CLONES, MATCHED, NORMAL, REFERENCE, UNMATCHED
 
 # The clone cells to one other cell that a matched comparison may have. More would gain little.
 RATIOS = ((1, 1), (2, 1), (1, 2), (4, 1), (1, 4), (8, 1), (1, 8))

@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from partcnv_cli.contrast.compared_genes import ComparedGenes
 from partcnv_cli.contrast.depth import FEWEST_GENES, PRIOR_COUNTS, ratios
 from partcnv_cli.contrast.differential import ranked
-from partcnv_cli.contrast.genes import Features
 from partcnv_cli.contrast.moderated import Group, moderated_test
 
 MIN_PATIENTS, MIN_DONORS = 3, 2
@@ -32,9 +32,9 @@ class Pool:
 class CohortGenes:
     """Numbers the genes of matrices that differ in them."""
 
-    features: Features | None = None  # of every gene so far
+    features: ComparedGenes | None = None  # of every gene so far
 
-    def pool(self, person: str, counts: np.ndarray, features: Features) -> Pool:
+    def pool(self, person: str, counts: np.ndarray, features: ComparedGenes) -> Pool:
         kept = pd.notna(features.key) & features.is_gene
         own = features.take(kept)
         self.features = self.features.joined(own) if self.features else own

@@ -9,9 +9,9 @@ import pandas as pd
 from scipy import sparse
 
 from partcnv_cli.contrast.clusters import cluster_names, indicator, markers
-from partcnv_cli.contrast.genes import Features, describe_features
-from partcnv_cli.contrast.options import ContrastOptions
-from partcnv_cli.counts.cells import CellTable
+from partcnv_cli.contrast.compared_genes import ComparedGenes, describe_features
+from partcnv_cli.contrast.contrast_options import ContrastOptions
+from partcnv_cli.counts.cell_table import CellTable
 from partcnv_cli.counts.prepare import QcLimits, prepare
 from partcnv_cli.counts.read import open_counts
 from partcnv_cli.data.sample import Sample
@@ -22,9 +22,9 @@ MIN_GENE_WEIGHT = 10
 
 
 @dataclass(frozen=True)
-class Reference:
+class HealthyCells:
     counts: sparse.csr_array  # (cells, genes), of the genes that all its matrices have
-    features: Features
+    features: ComparedGenes
     cells: set[tuple[str, int]]  # each one's barcode, and the genes that it shows in its matrix
     donor: np.ndarray  # (cells,) names
     states: np.ndarray  # (cells,) labels or clusters
@@ -36,7 +36,7 @@ class Reference:
         shared = self.cells.intersection(zip(barcodes, np.diff(counts.indptr), strict=True))
         return 2 * len(shared) > min(len(barcodes), len(self.cells))
 
-    def aligned(self, features: Features) -> tuple[sparse.csr_array, Features]:
+    def aligned(self, features: ComparedGenes) -> tuple[sparse.csr_array, ComparedGenes]:
         """Its counts in the columns of a sample, whose genes that it lacks are no longer tested.
 
         Nor are those of Y, and XIST, which would only show that a donor is of the other sex.
@@ -51,7 +51,7 @@ class Reference:
         return self.counts @ move, narrowed
 
 
-def read_reference(options: ContrastOptions, layer: str | None, threads: int) -> Reference:
+def read_reference(options: ContrastOptions, layer: str | None, threads: int) -> HealthyCells:
     """Each matrix is one donor, as is each value of a COLUMN=VALUE[,VALUE] in `options.counts`."""
     try:
         parts = [_read_part(given, options, layer, threads) for given in options.reference]
@@ -76,7 +76,7 @@ def read_reference(options: ContrastOptions, layer: str | None, threads: int) ->
         set(zip(cells["barcode"], cells["genes"], strict=True)),
         cells["donor"].to_numpy(),
     )
-    return Reference(counts, features, known, donor, states, marked, samples[0].reads)
+    return HealthyCells(counts, features, known, donor, states, marked, samples[0].reads)
 
 
 def nearest_states(
@@ -108,7 +108,7 @@ def nearest_states(
 
 def _read_part(
     given: Path | str, options: ContrastOptions, layer: str | None, threads: int
-) -> tuple[Sample, Features, pd.DataFrame]:
+) -> tuple[Sample, ComparedGenes, pd.DataFrame]:
     """The passing cells, with a table of each one's barcode, donor, label and genes."""
     apart, labels = isinstance(given, Path), options.reference_types
     if not apart and not labels and isinstance(options.cell_types, str):

@@ -15,7 +15,7 @@ from partcnv_cli.counts.stored import StoredMatrix
 from partcnv_cli.data.blocks import row_sums
 from partcnv_cli.data.matrix import CountMatrix
 from partcnv_cli.errors import InputError
-from partcnv_cli.io.files import damaged
+from partcnv_cli.io.streams import damaged
 
 
 def open_cellranger(path: Path, file: h5py.File) -> CountSource:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from partcnv_cli.counts.cells import CellTable
+from partcnv_cli.counts.cell_table import CellTable
 from partcnv_cli.counts.libraries import evident_columns
 from partcnv_cli.counts.source import CountSource
 from partcnv_cli.data.matrix import CountMatrix

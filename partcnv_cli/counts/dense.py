@@ -17,8 +17,8 @@ from partcnv_cli.counts.source import CountSource
 from partcnv_cli.data.blocks import BLOCK_ENTRIES
 from partcnv_cli.data.matrix import CountMatrix
 from partcnv_cli.errors import InputError
-from partcnv_cli.io.files import open_text
 from partcnv_cli.io.spreadsheet import column_key, separator_of
+from partcnv_cli.io.streams import open_text
 
 Line = tuple[int, str]
 

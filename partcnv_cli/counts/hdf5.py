@@ -14,7 +14,7 @@ from zlib_ng import zlib_ng
 
 from partcnv_cli.counts.checks import sizes_disagree
 from partcnv_cli.errors import InputError
-from partcnv_cli.io.files import InflateError, damaged
+from partcnv_cli.io.streams import InflateError, damaged
 
 # How Cell Ranger compresses. HDF5 undoes it under a global lock, and zlib does not.
 SHUFFLED_GZIP = [h5py.h5z.FILTER_SHUFFLE, h5py.h5z.FILTER_DEFLATE]

@@ -15,8 +15,8 @@ from partcnv_cli.counts.features import NUMBER
 from partcnv_cli.counts.find import MATRIX
 from partcnv_cli.counts.source import Columns
 from partcnv_cli.errors import InputError
-from partcnv_cli.io.files import open_bytes
 from partcnv_cli.io.spreadsheet import Row, column_key, read_rows
+from partcnv_cli.io.streams import open_bytes
 from partcnv_cli.io.workbook import WORKBOOK_MAGIC
 
 MISSING = {"", "na", "n/a", "#n/a", "nan", "<na>", "null"}

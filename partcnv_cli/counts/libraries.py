@@ -36,7 +36,7 @@ class Libraries:
 
 
 @dataclass(frozen=True)
-class People:
+class PeopleColumn:
     column: str
     count: int
 
@@ -56,10 +56,10 @@ def given_libraries(labels: np.ndarray, origin: object) -> Libraries:
     return Libraries(number, names) if len(names) > 1 else Libraries()
 
 
-def several_people(columns: Mapping[str, np.ndarray]) -> People | None:
+def several_people(columns: Mapping[str, np.ndarray]) -> PeopleColumn | None:
     """The evident column that names most people, if it names more than one."""
     found = [
-        People(
+        PeopleColumn(
             name, sum(not NOBODY.fullmatch(each) for each in large_groups(labels.tolist()) if each)
         )
         for name, labels in columns.items()

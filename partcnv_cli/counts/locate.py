@@ -10,7 +10,7 @@ import numpy as np
 from partcnv_cli.data.genes import Genes
 from partcnv_cli.data.matrix import CountMatrix
 from partcnv_cli.errors import InputError
-from partcnv_cli.genome.genes import MITOCHONDRION, UNKNOWN, GeneTable, shipped_genes
+from partcnv_cli.genome.gene_table import MITOCHONDRION, UNKNOWN, GeneTable, shipped_genes
 from partcnv_cli.genome.gtf import read_gtf
 
 # Seurat and Scanpy keep 2,000 or 3,000 variable genes, and some people 5,000. A whole

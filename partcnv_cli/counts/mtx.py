@@ -19,8 +19,8 @@ from partcnv_cli.counts.triples import read_triples
 from partcnv_cli.data.blocks import store
 from partcnv_cli.data.matrix import CountMatrix
 from partcnv_cli.errors import InputError
-from partcnv_cli.io.files import damaged, open_bytes, open_text
 from partcnv_cli.io.spreadsheet import column_key, separator_of
+from partcnv_cli.io.streams import damaged, open_bytes, open_text
 
 MAX_HEADER_LINE = 1_000_000
 MAX_GZIP_RATIO = 1_032  # the most that the deflate format can shrink anything

@@ -21,7 +21,7 @@ from partcnv_cli.counts.source import CountSource
 from partcnv_cli.counts.stores import open_modality, open_zarr
 from partcnv_cli.data.matrix import CountMatrix
 from partcnv_cli.errors import InputError
-from partcnv_cli.io.files import damaged, open_bytes
+from partcnv_cli.io.streams import damaged, open_bytes
 
 if TYPE_CHECKING:
     from anndata import AnnData

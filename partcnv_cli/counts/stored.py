@@ -14,7 +14,7 @@ from partcnv_cli.counts.checks import as_counts, check_size, sizes_disagree
 from partcnv_cli.counts.hdf5 import check_stored, reporting_damage, slab_reader
 from partcnv_cli.data.blocks import BLOCK_ENTRIES, in_threads, slices, store
 from partcnv_cli.data.on_disk import Counts, DiskCounts
-from partcnv_cli.io.files import damaged
+from partcnv_cli.io.streams import damaged
 
 # With more entries, which some 20,000 cells have, a matrix may be left where it is.
 HELD_ENTRIES = 40_000_000

@@ -16,7 +16,7 @@ from partcnv_cli.counts.h5ad import Arrays, open_places, places_in, sparse_array
 from partcnv_cli.counts.hdf5 import reporting_damage
 from partcnv_cli.counts.source import CountSource
 from partcnv_cli.errors import InputError
-from partcnv_cli.io.files import damaged
+from partcnv_cli.io.streams import damaged
 
 RNA_NAMES = {*GENE_TYPES, "scrna", "snrna", "mrna", "transcriptome"}
 

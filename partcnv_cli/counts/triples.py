@@ -14,7 +14,7 @@ from threadpoolctl import threadpool_limits
 
 from partcnv_cli.counts.checks import as_counts
 from partcnv_cli.data.blocks import in_threads
-from partcnv_cli.io.files import damaged
+from partcnv_cli.io.streams import damaged
 
 # Each block goes to scipy as a small file of its own.
 BLOCK_BYTES = 1 << 21

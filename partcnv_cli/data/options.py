@@ -26,7 +26,7 @@ class Normalization(StrEnum):
     SC2P = "sc2p"
 
 
-class Change(StrEnum):
+class Direction(StrEnum):
     GAIN = "gain"
     LOSS = "loss"
     LOH = "loh"
@@ -39,7 +39,7 @@ class CallOptions:
     counts: Path
     karyotype: str | None = None
     region: tuple[str, ...] = ()
-    change: tuple[Change, ...] = ()
+    change: tuple[Direction, ...] = ()
     fraction: tuple[float, ...] = ()
     earlier: Path | None = None  # the result folder of an earlier sample of the patient
     alleles: Path | None = None  # cellsnp-lite's folder, or Numbat's table

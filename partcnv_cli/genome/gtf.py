@@ -8,8 +8,14 @@ import numpy as np
 
 from partcnv_cli.data.region import CHROMOSOMES
 from partcnv_cli.errors import InputError
-from partcnv_cli.genome.genes import ENSEMBL_ID, MITOCHONDRION, UNKNOWN, GeneTable, shipped_genes
-from partcnv_cli.io.files import open_text
+from partcnv_cli.genome.gene_table import (
+    ENSEMBL_ID,
+    MITOCHONDRION,
+    UNKNOWN,
+    GeneTable,
+    shipped_genes,
+)
+from partcnv_cli.io.streams import open_text
 
 ORDER = {name: rank for rank, name in enumerate((*CHROMOSOMES, MITOCHONDRION))}
 # UCSC's and Ensembl's names, and NCBI's accessions without their version.

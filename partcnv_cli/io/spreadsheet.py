@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from partcnv_cli.errors import InputError
-from partcnv_cli.io.files import as_text, open_bytes
+from partcnv_cli.io.streams import as_text, open_bytes
 from partcnv_cli.io.workbook import WORKBOOK_MAGIC, read_sheets
 
 # A million barcodes with a dozen columns each would fit.

@@ -9,8 +9,8 @@ from itertools import pairwise
 from partcnv_cli.data.hypothesis import AberrantClone, Aberration, Hypothesis, Kind, kind_of
 from partcnv_cli.data.region import CHROMOSOMES, Region
 from partcnv_cli.genome.bands import name_region
-from partcnv_cli.karyotype.clones import Cause, Clone, Karyotype
 from partcnv_cli.karyotype.copies import causes_behind
+from partcnv_cli.karyotype.meaning import Cause, Clone, Karyotype
 from partcnv_cli.karyotype.repairs import Caution
 
 Key = tuple[Region, Kind]

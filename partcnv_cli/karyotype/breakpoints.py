@@ -10,7 +10,7 @@ from partcnv_cli.genome.bands import (
     chromosome_length,
     known_band,
 )
-from partcnv_cli.karyotype.errors import Unreadable
+from partcnv_cli.karyotype.misread import Unreadable
 from partcnv_cli.karyotype.written import UNKNOWN, Break
 
 

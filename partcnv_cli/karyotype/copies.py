@@ -7,10 +7,10 @@ from itertools import pairwise
 
 from partcnv_cli.data.region import AUTOSOMES, CHROMOSOMES, Region
 from partcnv_cli.genome.bands import chromosome_length
-from partcnv_cli.karyotype.clones import Cause, Change
 from partcnv_cli.karyotype.effects import Effect
 from partcnv_cli.karyotype.line import Line
 from partcnv_cli.karyotype.lineage import doubled
+from partcnv_cli.karyotype.meaning import Cause, ChangedSegment
 from partcnv_cli.karyotype.repairs import Caution, quoted
 
 # One effect's rises along one chromosome, for each of its alternatives.
@@ -110,7 +110,7 @@ def causes_behind(region: Region, gain: bool, causes: Sequence[Cause]) -> list[C
     return [cause for cause in near if cause.gain == gain] or near
 
 
-def dosage_of(line: Line, notes: list[str]) -> tuple[list[Change], list[Cause]]:
+def dosage_of(line: Line, notes: list[str]) -> tuple[list[ChangedSegment], list[Cause]]:
     """A clone's changes, and the events behind them."""
     causes = causes_of(line.acquired)
     changes = changes_of(line, causes, notes)
@@ -126,9 +126,9 @@ def dosage_of(line: Line, notes: list[str]) -> tuple[list[Change], list[Cause]]:
     return autosomal + others, causes
 
 
-def changes_of(line: Line, causes: Sequence[Cause], notes: list[str]) -> list[Change]:
+def changes_of(line: Line, causes: Sequence[Cause], notes: list[str]) -> list[ChangedSegment]:
     acquired, inborn = line.acquired, line.person.inborn(line.ploidy)
-    changes: list[Change] = []
+    changes: list[ChangedSegment] = []
     touched: dict[str, list[Effect]] = {}
     for effect in acquired:
         for chromosome in effect.chromosomes:
@@ -149,14 +149,14 @@ def changes_of(line: Line, causes: Sequence[Cause], notes: list[str]) -> list[Ch
                     )
                 )
                 delta, certain = -baseline, False
-            change = Change(segment, baseline, delta, certain)
+            change = ChangedSegment(segment, baseline, delta, certain)
             if changes and _continues(changes[-1], change):
                 change = replace(change, region=replace(segment, start=changes.pop().region.start))
             changes.append(change)
     return changes
 
 
-def _continues(last: Change, change: Change) -> bool:
+def _continues(last: ChangedSegment, change: ChangedSegment) -> bool:
     return (last.region.chromosome, last.region.end) == (
         change.region.chromosome,
         change.region.start,

@@ -7,8 +7,8 @@ from typing import Any
 
 from partcnv_cli.data.region import CHROMOSOMES, Region
 from partcnv_cli.genome.bands import name_region
-from partcnv_cli.karyotype.clones import Change, Clone, Karyotype
 from partcnv_cli.karyotype.copies import causes_behind
+from partcnv_cli.karyotype.meaning import ChangedSegment, Clone, Karyotype
 
 HEADER = ("clone", "metaphases", "iscn", "change", "region (GRCh38)", "copies")
 
@@ -69,7 +69,7 @@ def as_rows(karyotype: Karyotype) -> Iterator[tuple[str, ...]]:
             about = ("", "", "")
 
 
-def _shown(clone: Clone) -> Iterator[Change]:
+def _shown(clone: Clone) -> Iterator[ChangedSegment]:
     """With a composite's variants, the largest gain and the largest loss at each place."""
     if not clone.variants:
         yield from clone.changes
@@ -89,15 +89,15 @@ def _shown(clone: Clone) -> Iterator[Change]:
                 yield replace(change, region=replace(covered[0], end=covered[-1].end))
 
 
-def _place(change: Change, clone: Clone) -> dict[str, Any]:
+def _place(change: ChangedSegment, clone: Clone) -> dict[str, Any]:
     return vars(change.region) | {"bands": _bands(change, clone), "certain": change.certain}
 
 
-def _weight(change: Change) -> tuple[int, int]:
+def _weight(change: ChangedSegment) -> tuple[int, int]:
     return abs(change.delta), change.region.end - change.region.start
 
 
-def _bands(change: Change, clone: Clone) -> str:
+def _bands(change: ChangedSegment, clone: Clone) -> str:
     causes = [cause for each in (clone, *clone.variants) for cause in each.causes]
     behind = causes_behind(change.region, change.delta > 0, causes)
     return name_region(change.region, [band for cause in behind for band in cause.bands])

@@ -9,8 +9,8 @@ from lark import Token, Tree
 
 from partcnv_cli.data.region import CHROMOSOMES
 from partcnv_cli.karyotype import breakpoints
-from partcnv_cli.karyotype.errors import Unreadable
 from partcnv_cli.karyotype.grammar import branches, end_of, leaves, start_of
+from partcnv_cli.karyotype.misread import Unreadable
 from partcnv_cli.karyotype.repairs import Caution, quoted
 from partcnv_cli.karyotype.written import (
     UNKNOWN,

@@ -7,7 +7,7 @@ from importlib import resources
 
 from lark import Lark, Token, Tree, UnexpectedInput, UnexpectedToken
 
-from partcnv_cli.karyotype.errors import Unreadable
+from partcnv_cli.karyotype.misread import Unreadable
 
 EXAMPLE = "46,XY,del(5)(q13q33)[12]/46,XY[8]"
 

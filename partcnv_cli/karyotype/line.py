@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from partcnv_cli.karyotype.effects import Effect, count_of
-from partcnv_cli.karyotype.errors import Unreadable
+from partcnv_cli.karyotype.misread import Unreadable
 from partcnv_cli.karyotype.person import Person
-from partcnv_cli.karyotype.written import Range, Reference, WrittenClone
+from partcnv_cli.karyotype.written import CloneReference, Range, WrittenClone
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,7 @@ class Line:
 
 
 def parents_of(
-    clone: WrittenClone, reference: Reference, earlier: Sequence[Line], notes: list[str]
+    clone: WrittenClone, reference: CloneReference, earlier: Sequence[Line], notes: list[str]
 ) -> list[int]:
     """The earlier clones that idem, sl or sdl may mean."""
     own = [index for index, line in enumerate(earlier) if line.written.donor == clone.donor]

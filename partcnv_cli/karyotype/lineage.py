@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from partcnv_cli.karyotype.effects import Effect, whole_effect
-from partcnv_cli.karyotype.errors import Unreadable
 from partcnv_cli.karyotype.line import Line, parents_of
+from partcnv_cli.karyotype.misread import Unreadable
 from partcnv_cli.karyotype.person import SEX_CHROMOSOMES, Person, person_of
 from partcnv_cli.karyotype.removals import MOST_EVENTS, takes_away, with_events
 from partcnv_cli.karyotype.repairs import Caution, quoted
-from partcnv_cli.karyotype.written import Reference, WrittenClone
+from partcnv_cli.karyotype.written import CloneReference, WrittenClone
 
 HAPLOID = 23
 MOST_PLOIDY = 16
@@ -107,7 +107,7 @@ def _with_inborn(effects: Sequence[Effect], person: Person, ploidy: int) -> tupl
 
 def _subclone(
     clone: WrittenClone,
-    reference: Reference,
+    reference: CloneReference,
     person: Person,
     earlier: Sequence[Line],
     notes: list[str],

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 from string import ascii_lowercase
 
-from partcnv_cli.karyotype.clones import Clone
 from partcnv_cli.karyotype.composites import variants_of
 from partcnv_cli.karyotype.copies import dosage_of
 from partcnv_cli.karyotype.line import Line
+from partcnv_cli.karyotype.meaning import Clone
 from partcnv_cli.karyotype.repairs import Caution, quoted
 
 

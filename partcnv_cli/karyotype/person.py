@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from partcnv_cli.data.hypothesis import Sex
 from partcnv_cli.data.region import AUTOSOMES
 from partcnv_cli.karyotype.effects import Effect, effects_of, whole_effect
-from partcnv_cli.karyotype.errors import Unreadable
+from partcnv_cli.karyotype.misread import Unreadable
 from partcnv_cli.karyotype.removals import takes_away
 from partcnv_cli.karyotype.repairs import Caution, quoted
 from partcnv_cli.karyotype.written import WrittenClone

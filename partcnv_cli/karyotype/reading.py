@@ -8,13 +8,11 @@ from pathlib import Path
 
 from partcnv_cli.errors import InputError
 from partcnv_cli.karyotype.abbreviations import written_out
-from partcnv_cli.karyotype.assays.findings import with_assay
+from partcnv_cli.karyotype.assays.assay_findings import with_assay
 from partcnv_cli.karyotype.assays.items import TECHNIQUE, assays_in
 from partcnv_cli.karyotype.assays.markers import with_markers_named
 from partcnv_cli.karyotype.assays.prose import with_prose_marked
-from partcnv_cli.karyotype.clones import Karyotype
 from partcnv_cli.karyotype.copies import causes_of
-from partcnv_cli.karyotype.errors import KaryotypeError, Unreadable
 from partcnv_cli.karyotype.exports import (
     closed_up,
     unescaped,
@@ -25,6 +23,8 @@ from partcnv_cli.karyotype.failed import failure_in
 from partcnv_cli.karyotype.grammar import LOOKALIKES
 from partcnv_cli.karyotype.line import Line
 from partcnv_cli.karyotype.lineage import line_of
+from partcnv_cli.karyotype.meaning import Karyotype
+from partcnv_cli.karyotype.misread import KaryotypeError, Unreadable
 from partcnv_cli.karyotype.numbering import clones_of
 from partcnv_cli.karyotype.person import person_of
 from partcnv_cli.karyotype.repairs import Caution, quoted

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from partcnv_cli.karyotype.abbreviations import with_products
 from partcnv_cli.karyotype.effects import BALANCED, Effect, effect_of, effects_of, whole_effect
-from partcnv_cli.karyotype.errors import Unreadable
+from partcnv_cli.karyotype.misread import Unreadable
 from partcnv_cli.karyotype.repairs import Caution, quoted
 from partcnv_cli.karyotype.written import Event, Operation
 

@@ -12,10 +12,10 @@ from partcnv_cli.genome.bands import (
     centromere,
     euchromatin,
 )
-from partcnv_cli.karyotype.clones import Karyotype
 from partcnv_cli.karyotype.copies import dosage_of
 from partcnv_cli.karyotype.effects import Effect
 from partcnv_cli.karyotype.line import Line
+from partcnv_cli.karyotype.meaning import Karyotype
 from partcnv_cli.karyotype.person import SEX_CHROMOSOMES, Person
 from partcnv_cli.karyotype.plain import (
     ORDER,

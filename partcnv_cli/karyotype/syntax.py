@@ -5,7 +5,6 @@ from dataclasses import dataclass, field, replace
 
 from lark import Token, Tree
 
-from partcnv_cli.karyotype.errors import Unreadable
 from partcnv_cli.karyotype.events import EventReader, range_in
 from partcnv_cli.karyotype.grammar import (
     EXAMPLE,
@@ -15,8 +14,9 @@ from partcnv_cli.karyotype.grammar import (
     parse_tree,
     start_of,
 )
+from partcnv_cli.karyotype.misread import Unreadable
 from partcnv_cli.karyotype.repairs import Caution, quoted, repairs
-from partcnv_cli.karyotype.written import Event, Range, Reference, SexChromosomes, WrittenClone
+from partcnv_cli.karyotype.written import CloneReference, Event, Range, SexChromosomes, WrittenClone
 
 # Real karyotypes have up to about twenty.
 MOST_CLONES = 100
@@ -104,7 +104,7 @@ class _Draft:
     uncounted: bool = False  # "?" stands for the number of chromosomes
     ploidy: int | None = None
     sex: SexChromosomes | None = None
-    reference: Reference | None = None
+    reference: CloneReference | None = None
     events: list[Event] = field(default_factory=list)
     incomplete: bool = False
     metaphases: int | None = None
@@ -255,7 +255,7 @@ class _Draft:
                 start_of(node), "a clone has one parent. Write one idem, sl or sdl, or idemx2."
             )
         kind, number = re.split(r"\s*(\d*)$", word.lower(), maxsplit=1)[:2]
-        self.reference = Reference(
+        self.reference = CloneReference(
             word.strip(), start_of(node), kind, int(number) if number else None, most
         )
 

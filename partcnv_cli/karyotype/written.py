@@ -106,7 +106,7 @@ class SexChromosomes:
 
 
 @dataclass(frozen=True)
-class Reference:
+class CloneReference:
     """idem, sl or sdl."""
 
     text: str
@@ -123,7 +123,7 @@ class WrittenClone:
     modal_number: Range | None
     ploidy: int | None
     sex: SexChromosomes | None
-    reference: Reference | None
+    reference: CloneReference | None
     events: tuple[Event, ...]
     incomplete: bool
     metaphases: int | None

@@ -9,22 +9,22 @@ from partcnv_cli.data.hypothesis import Hypothesis
 from partcnv_cli.data.progress import Progress, silent
 from partcnv_cli.data.sample import Sample
 from partcnv_cli.data.side_information import SideInformation
-from partcnv_cli.model.calls.aberrations import aberration_fits
+from partcnv_cli.model.calls.aberration_fits import aberration_fits
 from partcnv_cli.model.calls.cell_bins import cell_bins
 from partcnv_cli.model.calls.classes import describe_classes
-from partcnv_cli.model.calls.clones import clone_fits, hint_warning, overall
+from partcnv_cli.model.calls.clone_fits import clone_fits, hint_warning, overall
+from partcnv_cli.model.calls.clone_segments import changed_share, clone_segments
 from partcnv_cli.model.calls.donor import donor_by_genotype, donor_by_sex, patient_of
 from partcnv_cli.model.calls.gene_effects import with_expression
-from partcnv_cli.model.calls.haplotypes import balance_of, haplotypes_of, learnt_kinds
 from partcnv_cli.model.calls.landscape import landscape_of
 from partcnv_cli.model.calls.limits import detection_limits
-from partcnv_cli.model.calls.ploidy import ploidy_notes
-from partcnv_cli.model.calls.segments import changed_share, clone_segments
-from partcnv_cli.model.detection.findings import find
-from partcnv_cli.model.detection.search import SEARCHED_CELLS
-from partcnv_cli.model.detection.verdict import MAX_UNDETECTED
+from partcnv_cli.model.calls.phase import balance_of, haplotypes_of, learnt_kinds
+from partcnv_cli.model.calls.ploidy_notes import ploidy_notes
 from partcnv_cli.model.normal.model import too_little
+from partcnv_cli.model.search.tree_search import SEARCHED_CELLS
 from partcnv_cli.model.sex import check_sex
+from partcnv_cli.model.verdicts.findings import find
+from partcnv_cli.model.verdicts.verdict import MAX_UNDETECTED
 
 # Declared normals are overruled from this many carriers among them, and this share.
 DECLARED_CARRIERS = (5, 0.02)

@@ -38,7 +38,7 @@ SCORED_DOUBLETS = 1_500
 
 
 @dataclass(frozen=True)
-class Reference:
+class Neighbours:
     """The fitted cells, then the doublets simulated from them."""
 
     points: np.ndarray  # (cells + doublets, dimensions)
@@ -121,7 +121,7 @@ def find_doublets(
     mixed = apart >= MIN_PARENT_DISTANCE * 2 * noise**2
     if mixed.sum() < NEIGHBOURS:
         return doublet
-    reference = Reference(
+    reference = Neighbours(
         points[np.append(np.ones(len(fitted), dtype=bool), mixed)] * scale,
         np.vstack([np.arange(len(fitted)).repeat(2).reshape(-1, 2), pairs[mixed]]),
         len(fitted),

@@ -20,7 +20,7 @@ def require_extra() -> None:
 def render_report(folder: Path) -> str:
     require_extra()
     from partcnv_cli.report.page import render_page
-    from partcnv_cli.results.stored import open_results
+    from partcnv_cli.results.result_folders import open_results
 
     results = open_results(folder)
     try:

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from partcnv_cli.report.findings import (
-    Finding,
+from partcnv_cli.report.wording import (
+    ReportedChange,
     group_name,
     has_share,
     metaphase_count,
@@ -13,7 +13,7 @@ from partcnv_cli.report.findings import (
     plain,
     sentence_case,
 )
-from partcnv_cli.results.lineages import lineage_words
+from partcnv_cli.results.lineage_words import lineage_words
 
 NOT_SEARCHED = (
     "No gain or loss was given, and the rest of the genome was not searched. A lack of calls does "
@@ -30,8 +30,8 @@ MAX_NAMED = 3
 @dataclass(frozen=True)
 class Answer:
     summary: dict[str, Any]
-    listed: Sequence[Finding]
-    found: Sequence[Finding]
+    listed: Sequence[ReportedChange]
+    found: Sequence[ReportedChange]
     searched: bool  # whether the whole genome was
 
     @property
@@ -211,7 +211,7 @@ class Answer:
         return said
 
 
-def headline(findings: Sequence[Finding]) -> str:
+def headline(findings: Sequence[ReportedChange]) -> str:
     """On the listed changes."""
     verdicts = [found["verdict"] for found in findings]
     if len(findings) == 1:
@@ -244,16 +244,16 @@ def headline(findings: Sequence[Finding]) -> str:
     return f"{none}."
 
 
-def _having(findings: Sequence[Finding], verdict: str) -> list[Finding]:
+def _having(findings: Sequence[ReportedChange], verdict: str) -> list[ReportedChange]:
     return [found for found in findings if found["verdict"] == verdict]
 
 
-def _named(findings: Sequence[Finding]) -> str:
+def _named(findings: Sequence[ReportedChange]) -> str:
     kinds = "changes" if any(each["change"] == "loh" for each in findings) else "gains and losses"
     return _all_of(findings) if len(findings) <= MAX_NAMED else f"{len(findings)} {kinds}"
 
 
-def _all_of(findings: Sequence[Finding]) -> str:
+def _all_of(findings: Sequence[ReportedChange]) -> str:
     return _joined([found.name for found in findings])
 
 

@@ -9,8 +9,8 @@ import pandas as pd
 from partcnv_cli.data.region import AUTOSOMES
 from partcnv_cli.genome.bands import chromosome_length
 from partcnv_cli.report.colours import CHANGE, INK
-from partcnv_cli.report.findings import CHANGE_NAMES, Finding, group_name, group_order
 from partcnv_cli.report.svg import CHARACTER, FULL_WIDTH, Drawing, Scale
+from partcnv_cli.report.wording import CHANGE_NAMES, ReportedChange, group_name, group_order
 
 LEFT, TRACK, GAP = 140, 48, 16
 # With two copies alike, with one of them gained, and with one haplotype gone.
@@ -20,7 +20,7 @@ AXIS = 22
 
 
 def allele_balance(
-    table: pd.DataFrame, clones: Sequence[Mapping[str, Any]], findings: Sequence[Finding]
+    table: pd.DataFrame, clones: Sequence[Mapping[str, Any]], findings: Sequence[ReportedChange]
 ) -> Drawing | None:
     """From `allele_balance.tsv`. None where no window has enough molecules."""
     table = table.dropna(subset="minor_share")

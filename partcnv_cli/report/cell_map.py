@@ -5,8 +5,8 @@ import pandas as pd
 from scipy.spatial import KDTree
 
 from partcnv_cli.report.colours import group_colour
-from partcnv_cli.report.findings import group_name, group_order
 from partcnv_cli.report.svg import CHARACTER, FULL_WIDTH, Drawing, Scale, shortened
+from partcnv_cli.report.wording import group_name, group_order
 
 HEIGHT = 360
 UMAP = ["umap1", "umap2"]

@@ -4,8 +4,8 @@ from functools import cache
 from importlib import resources
 
 from partcnv_cli.data.region import Region
-from partcnv_cli.genome.genes import shipped_genes
-from partcnv_cli.results.query import Facts, Genome, extent
+from partcnv_cli.genome.gene_table import shipped_genes
+from partcnv_cli.results.region_shares import Facts, Genome, extent
 
 
 def genes_in(region: Region) -> dict[str, Region]:

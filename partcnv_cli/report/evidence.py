@@ -4,9 +4,9 @@ import numpy as np
 import pandas as pd
 
 from partcnv_cli.report.colours import CHANGE, GREY, INK, PALE
-from partcnv_cli.report.findings import Finding
 from partcnv_cli.report.ideogram import draw_bands
 from partcnv_cli.report.svg import FULL_WIDTH, Drawing, Scale
+from partcnv_cli.report.wording import ReportedChange
 
 WIDTH, HEIGHT, BASE = 520, 190, 148
 # Genes in the running ratio, as in the partCNV paper, where the region has enough.
@@ -17,7 +17,7 @@ WELL_EXPRESSED = 0.3
 MIN_COMPARED = 10
 
 
-def ratio_histogram(found: Finding, steps: pd.DataFrame) -> Drawing:
+def ratio_histogram(found: ReportedChange, steps: pd.DataFrame) -> Drawing:
     """From the aberration's rows of `evidence.tsv`."""
     drawing = Drawing(WIDTH, HEIGHT, f"Each cell's expression of {found.place(found.region)}")
     lefts, cells = steps["ratio"].to_numpy(), steps["cells"].to_numpy()
@@ -44,7 +44,7 @@ def ratio_histogram(found: Finding, steps: pd.DataFrame) -> Drawing:
     return drawing
 
 
-def score_strip(found: Finding) -> Drawing:
+def score_strip(found: ReportedChange) -> Drawing:
     """Scores run from tens below zero to thousands above, so the axis is logarithmic both ways."""
     test, width = found["test"], FULL_WIDTH - WIDTH - 20
     drawing = Drawing(width, HEIGHT, "The change's score against the one that it needs")
@@ -69,7 +69,7 @@ def score_strip(found: Finding) -> Drawing:
     return drawing
 
 
-def probability_histogram(found: Finding, probabilities: pd.Series) -> Drawing:
+def probability_histogram(found: ReportedChange, probabilities: pd.Series) -> Drawing:
     """For a method that has no test."""
     drawing = Drawing(FULL_WIDTH, HEIGHT, f"Each cell's probability of {found.name}")
     counts, edges = np.histogram(probabilities.dropna(), bins=20, range=(0, 1))
@@ -84,7 +84,7 @@ def probability_histogram(found: Finding, probabilities: pd.Series) -> Drawing:
     return drawing
 
 
-def gene_ratios(found: Finding, genes: pd.DataFrame, cells: int) -> Drawing | None:
+def gene_ratios(found: ReportedChange, genes: pd.DataFrame, cells: int) -> Drawing | None:
     """From its rows of `genes.tsv`. None where there are not two groups of cells to compare."""
     genes = genes.dropna(subset=["mean_carriers", "mean_others"])
     smaller = cells * min(found["fraction"], 1 - found["fraction"])

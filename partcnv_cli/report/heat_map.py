@@ -9,9 +9,9 @@ import pandas as pd
 
 from partcnv_cli.data.region import Region
 from partcnv_cli.report.colours import CHANGE, GREY, LABELS, PALE, group_colour, heat_colour
-from partcnv_cli.report.findings import Finding, group_name, group_order
 from partcnv_cli.report.svg import CHARACTER, FULL_WIDTH, Drawing, Scale, shortened
-from partcnv_cli.results.lineages import lineage_title
+from partcnv_cli.report.wording import ReportedChange, group_name, group_order
+from partcnv_cli.results.lineage_words import lineage_title
 
 LEFT, TOP, ROWS_HEIGHT, GAP = 124, 18, 260, 4
 # The room that a group's name needs, and the height of a single cell's row.
@@ -31,7 +31,7 @@ BAR_TITLES = {"cell_type": "Type", "lineage": "Lineage", "library": "Library"}
 
 
 def heat_map(
-    table: pd.DataFrame, labels: pd.DataFrame | None, findings: Sequence[Finding]
+    table: pd.DataFrame, labels: pd.DataFrame | None, findings: Sequence[ReportedChange]
 ) -> Drawing:
     """From `heat_map.tsv` and `pool_labels.tsv`."""
     widths = [Y_COLUMNS if name.startswith("chrY") else 1 for name in table.columns]

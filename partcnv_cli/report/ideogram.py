@@ -6,8 +6,8 @@ from itertools import groupby
 from partcnv_cli.data.region import CHROMOSOMES
 from partcnv_cli.genome.bands import band_table, centromere, chromosome_length
 from partcnv_cli.report.colours import CHANGE, GREY, INK, PALE
-from partcnv_cli.report.findings import CHANGE_NAMES, Finding
 from partcnv_cli.report.svg import CHARACTER, FULL_WIDTH, Drawing, Scale
+from partcnv_cli.report.wording import CHANGE_NAMES, ReportedChange
 
 STAINS = {
     "gneg": "#ffffff",
@@ -24,7 +24,7 @@ THICKNESS = 16
 LENGTH, WIDTH, BAR = 130, 10, 5.5
 
 
-def karyogram(findings: Sequence[Finding]) -> Drawing:
+def karyogram(findings: Sequence[ReportedChange]) -> Drawing:
     """Every chromosome, with losses on its left and other changes on its right."""
     drawing = Drawing(FULL_WIDTH, LENGTH + 24, "The chromosomes, with their gains and losses")
     y, step = Scale(0, chromosome_length("chr1"), 20, 20 + LENGTH), FULL_WIDTH / len(CHROMOSOMES)
@@ -81,7 +81,7 @@ def draw_bands(drawing: Drawing, chromosome: str, x: Scale, y: float, height: fl
             taken = middle + half + 3
 
 
-def ideogram(found: Finding) -> Drawing:
+def ideogram(found: ReportedChange) -> Drawing:
     """The change's chromosome, with the region as reported and as the cells show it."""
     chromosome, top = found.region.chromosome, 37
     number = chromosome.removeprefix("chr")

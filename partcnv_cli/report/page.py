@@ -6,23 +6,23 @@ from typing import Any
 import pandas as pd
 
 from partcnv_cli import __version__
-from partcnv_cli.report import clones, evidence, findings, shares
+from partcnv_cli.report import clone_tree, evidence, share_figures, wording
 from partcnv_cli.report.answer import Answer
 from partcnv_cli.report.balance import allele_balance
 from partcnv_cli.report.cell_map import cell_map, has_umap
 from partcnv_cli.report.colours import CHANGE, group_colour
-from partcnv_cli.report.contrast import contrast_tables
+from partcnv_cli.report.contrast_section import contrast_tables
 from partcnv_cli.report.disease_genes import covered_genes
-from partcnv_cli.report.findings import Finding
 from partcnv_cli.report.heat_map import heat_map
 from partcnv_cli.report.ideogram import ideogram, karyogram
 from partcnv_cli.report.svg import Drawing, page_style
 from partcnv_cli.report.templates import templates_of
+from partcnv_cli.report.wording import ReportedChange
 from partcnv_cli.results import report_data
-from partcnv_cli.results.limits import named_limits
-from partcnv_cli.results.lineages import lineage_title, shares_in_words
-from partcnv_cli.results.query import genome_of
-from partcnv_cli.results.stored import StoredResults
+from partcnv_cli.results.limit_table import named_limits
+from partcnv_cli.results.lineage_words import lineage_title, shares_in_words
+from partcnv_cli.results.region_shares import genome_of
+from partcnv_cli.results.result_folders import StoredResults
 
 # Changes that get figures, which bounds the page's size. The table lists them all.
 MAX_PANELS = 40
@@ -35,23 +35,23 @@ QC_REASONS = {
     "doublet": "likely doublets",
 }
 FILTERS = {
-    "plain": findings.plain,
-    "sentence_case": findings.sentence_case,
-    "group_name": findings.group_name,
+    "plain": wording.plain,
+    "sentence_case": wording.sentence_case,
+    "group_name": wording.group_name,
     "group_colour": group_colour,
     "change_colour": CHANGE.get,
     "lineage_title": lineage_title,
     "shares_in_words": shares_in_words,
-    "has_share": findings.has_share,
-    "metaphase_count": findings.metaphase_count,
-    "share_bar": shares.share_bar,
+    "has_share": wording.has_share,
+    "metaphase_count": wording.metaphase_count,
+    "share_bar": share_figures.share_bar,
     "css_string": lambda text: "".join(f"\\{ord(character):06x}" for character in text),
 }
 
 
 @dataclass(frozen=True)
 class Panel:
-    found: Finding
+    found: ReportedChange
     chromosome: Drawing
     ratios: Drawing | None
     score: Drawing | None
@@ -63,43 +63,43 @@ def render_page(results: StoredResults) -> str:
     summary = results.summary
     genome = genome_of(results)
 
-    def finding(facts: dict[str, Any], *, listed: bool) -> Finding:
+    def finding(facts: dict[str, Any], *, listed: bool) -> ReportedChange:
         carriers = (clone for clone in summary["clones"] if facts["id"] in clone["aberrations"])
         largest = max(carriers, key=lambda clone: clone["fraction"] or 0, default={"ploidy": 2})
-        return Finding(facts, listed, covered_genes(genome, facts), largest["ploidy"] or 2)
+        return ReportedChange(facts, listed, covered_genes(genome, facts), largest["ploidy"] or 2)
 
     listed = [finding(facts, listed=True) for facts in summary["aberrations"]]
     found = [finding(facts, listed=False) for facts in summary["found"]]
     changes = listed + found
     cells = results.table("cells.tsv", ("clone", "p_clone", "p_found"))
-    nodes = clones.in_tree_order(summary["clones"], changes)
+    nodes = clone_tree.in_tree_order(summary["clones"], changes)
     environment = templates_of(__package__)
     environment.filters |= FILTERS
-    environment.tests["about_an_option"] = findings.FLAG.match
+    environment.tests["about_an_option"] = wording.FLAG.match
     return environment.get_template("page.html").render(
         name=results.folder.resolve().name,
         style=page_style(),
         summary=summary,
         findings=changes,
         answer=Answer(summary, listed, found, searched=bool(cells["p_found"].notna().any())),
-        verdicts=findings.VERDICTS,
-        share_axis=shares.share_axis(),
+        verdicts=wording.VERDICTS,
+        share_axis=share_figures.share_axis(),
         limits=named_limits(summary),
         nodes=nodes,
-        tree=clones.clone_tree(nodes) if nodes else None,
-        sure=clones.sure_labels(cells),
+        tree=clone_tree.clone_tree(nodes) if nodes else None,
+        sure=clone_tree.sure_labels(cells),
         karyogram=karyogram(changes),
         panels=_panels(results, changes),
         contrast=contrast_tables(results),
         qc_reasons=QC_REASONS,
         options=_options(summary["parameters"]),
         version=__version__,
-        max_bars=shares.MAX_BARS,
+        max_bars=share_figures.MAX_BARS,
         **_whole_sample(results, changes),
     )
 
 
-def _panels(results: StoredResults, found: list[Finding]) -> list[Panel]:
+def _panels(results: StoredResults, found: list[ReportedChange]) -> list[Panel]:
     shown = sorted(found, key=lambda each: not each.has_carriers)[:MAX_PANELS]
     genes = results.table("genes.tsv")
     steps = results.optional_table(report_data.EVIDENCE)
@@ -121,7 +121,7 @@ def _panels(results: StoredResults, found: list[Finding]) -> list[Panel]:
     return panels
 
 
-def _whole_sample(results: StoredResults, found: list[Finding]) -> dict[str, Any]:
+def _whole_sample(results: StoredResults, found: list[ReportedChange]) -> dict[str, Any]:
     """The figures of all the cells, each None where the folder lacks its table."""
     pools = results.optional_table(report_data.HEAT_MAP)
     state = results.optional_table(report_data.CELL_STATE)
@@ -139,7 +139,7 @@ def _whole_sample(results: StoredResults, found: list[Finding]) -> dict[str, Any
         figures |= {"cell_map": cell_map(state), "mapped": len(state), "umap": has_umap(state)}
     if types is not None:
         named = types.rename(columns={"cell_type": "name"})
-        figures["cell_types"] = shares.clone_bars(named, "cell type")
+        figures["cell_types"] = share_figures.clone_bars(named, "cell type")
         figures["types"] = types["cell_type"].nunique()
     if rows := [
         (library["name"] or "unlabelled", library["cells"], clone, share)
@@ -147,7 +147,9 @@ def _whole_sample(results: StoredResults, found: list[Finding]) -> dict[str, Any
         for clone, share in library["fractions"].items()
     ]:
         table = pd.DataFrame(rows, columns=["name", "cells", "clone", "fraction"])
-        figures["libraries"] = shares.clone_bars(table.assign(confident_cells=None), "library")
+        figures["libraries"] = share_figures.clone_bars(
+            table.assign(confident_cells=None), "library"
+        )
     return figures
 
 

@@ -2,7 +2,7 @@
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from partcnv_cli.report.findings import percent
+from partcnv_cli.report.wording import percent
 
 
 def templates_of(package: str) -> Environment:

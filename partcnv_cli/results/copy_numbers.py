@@ -7,12 +7,12 @@ from pathlib import Path
 import h5py
 import numpy as np
 
-from partcnv_cli.api import Analysis
+from partcnv_cli.analysis import Analysis
 from partcnv_cli.data.fit import CellBins
 from partcnv_cli.data.hypothesis import Sex
 from partcnv_cli.data.region import Region
 from partcnv_cli.karyotype.person import Person
-from partcnv_cli.results.stored import damaged
+from partcnv_cli.results.result_folders import damaged
 from partcnv_cli.results.tables import Table
 
 SEGMENTS, SEG, CELL_BINS = "segments.tsv", "segments.seg", "cell_bins.h5"

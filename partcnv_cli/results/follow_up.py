@@ -14,8 +14,8 @@ import numpy as np
 from partcnv_cli.data.fit import AberrationFit, Fit
 from partcnv_cli.data.hypothesis import AberrantClone, Aberration, GeneEffects, Hypothesis
 from partcnv_cli.data.region import Region
-from partcnv_cli.karyotype.hypothesis import make_hypothesis
-from partcnv_cli.results.stored import StoredResults, damaged, open_results
+from partcnv_cli.karyotype.sought import make_hypothesis
+from partcnv_cli.results.result_folders import StoredResults, damaged, open_results
 
 FOLLOW_UP = "follow_up.json"
 PERSON = ("sex", "donor_sex", "earlier_sex")

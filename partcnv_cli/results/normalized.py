@@ -11,7 +11,7 @@ from zlib_ng import gzip_ng
 
 from partcnv_cli import __version__
 from partcnv_cli.counts.sc2p.curve import MIN_GENES_FOR_CURVE
-from partcnv_cli.counts.sc2p.fit import ACTIVE_POSTERIOR, Sc2pFit
+from partcnv_cli.counts.sc2p.phases import ACTIVE_POSTERIOR, Sc2pFit
 from partcnv_cli.data.blocks import BLOCK_ENTRIES
 from partcnv_cli.data.matrix import CountMatrix
 from partcnv_cli.io.folder import SUMMARY

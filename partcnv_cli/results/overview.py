@@ -4,8 +4,8 @@ import sys
 from typing import Any
 
 from partcnv_cli.data.shares import as_percent
-from partcnv_cli.results.limits import named_limits
-from partcnv_cli.results.lineages import shares_in_words
+from partcnv_cli.results.limit_table import named_limits
+from partcnv_cli.results.lineage_words import shares_in_words
 from partcnv_cli.terminal import print_table, printable, say
 
 

@@ -6,7 +6,7 @@ from itertools import groupby
 
 import numpy as np
 
-from partcnv_cli.api import Analysis
+from partcnv_cli.analysis import Analysis
 from partcnv_cli.data.fit import AlleleBalance, Landscape, RegionTest
 from partcnv_cli.data.region import Region
 from partcnv_cli.io.spreadsheet import safe_text

@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 
 from partcnv_cli import __version__
-from partcnv_cli.api import CALLS, DECIMALS, DONOR, Analysis
-from partcnv_cli.counts.alleles.files import allele_files
+from partcnv_cli.analysis import CALLS, DECIMALS, DONOR, Analysis
+from partcnv_cli.counts.alleles.file_names import allele_files
 from partcnv_cli.counts.find import file_name
 from partcnv_cli.counts.prepare import PASS, Prepared
 from partcnv_cli.data.fit import AberrationFit, CloneFit, Share
@@ -23,8 +23,8 @@ from partcnv_cli.karyotype.suggested import suggested_karyotype
 from partcnv_cli.model.lineages import main_lineage
 from partcnv_cli.results import CALL_SCHEMA_VERSION, SCHEMA_VERSION
 from partcnv_cli.results.copy_numbers import usual_copies
-from partcnv_cli.results.limits import common_limits
-from partcnv_cli.results.lineages import leading, type_shares
+from partcnv_cli.results.limit_table import common_limits
+from partcnv_cli.results.lineage_words import leading, type_shares
 from partcnv_cli.results.tables import shown_labels
 from partcnv_cli.results.text import json_text
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from partcnv_cli.api import ABERRANT_FROM, DECIMALS, Analysis
+from partcnv_cli.analysis import ABERRANT_FROM, DECIMALS, Analysis
 from partcnv_cli.data.shares import share_with_interval
 from partcnv_cli.io.spreadsheet import safe_text
 

@@ -10,7 +10,7 @@ import pandas as pd
 from partcnv_cli.data.dosage import AMBIENT
 from partcnv_cli.data.genes import Genes
 from partcnv_cli.data.hypothesis import Sex
-from partcnv_cli.genome.genes import MITOCHONDRION, shipped_genes
+from partcnv_cli.genome.gene_table import MITOCHONDRION, shipped_genes
 
 
 @dataclass(frozen=True)

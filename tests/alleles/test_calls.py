@@ -8,12 +8,12 @@ from functools import cache
 import h5py
 import jsonschema
 import pandas as pd
-import partcnv as package
 import pytest
 from simulated import new_folder, read_tsv, run, simulated
 from support import partcnv
 
-from partcnv_cli.results.stored import summary_schema
+import partcnv as package
+from partcnv_cli.results.result_folders import summary_schema
 
 BANDED = "45,XX,-7[7]/46,XX[13]"
 # A further clone has lost 11q's heterozygosity, which the banded karyotype does not show.

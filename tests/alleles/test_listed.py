@@ -6,7 +6,7 @@ import pytest
 from readings import table
 from simulated import LOSS_7, called, read_tsv, run
 
-from partcnv_cli.karyotype.hypothesis import make_hypothesis
+from partcnv_cli.karyotype.sought import make_hypothesis
 
 LOH_17P = ("--region", "17p", "--change", "loh")
 ARRAYS = table("""

@@ -10,7 +10,7 @@ from scipy import io, sparse
 from simulated import LOSS_7, MATRIX, read_tsv, run, simulated
 from support import REAL_DATA, needs_real_data, partcnv
 
-from partcnv_cli.counts.alleles.read import cell_alleles, read_pileup
+from partcnv_cli.counts.alleles.cell_alleles import cell_alleles, read_pileup
 from partcnv_cli.errors import InputError
 
 AD, DP = "cellSNP.tag.AD.mtx", "cellSNP.tag.DP.mtx"

@@ -7,11 +7,11 @@ import numpy as np
 from simulated import STORED
 
 from partcnv_cli.cohort.patients import Defaults, earlier_samples
-from partcnv_cli.cohort.records import Run, write_members, write_run
+from partcnv_cli.cohort.records import RunRecord, write_members, write_run
 from partcnv_cli.cohort.sheet import read_sheet
 from partcnv_cli.genome.bands import band_region, whole_chromosome
 from partcnv_cli.results import CALL_SCHEMA_VERSION
-from partcnv_cli.results.stored import open_results
+from partcnv_cli.results.result_folders import open_results
 
 TEMPLATE = open_results(STORED).summary | {"schema_version": CALL_SCHEMA_VERSION}
 
@@ -52,10 +52,10 @@ def write_cohort(out, rows, follow=True):
     write_members(out, sheet, links, defaults)
     for row, (_, facts) in zip(sheet.rows, rows, strict=True):
         if isinstance(facts, str):
-            write_run(out, row.sample, Run("failed", row.request, reason=facts))
+            write_run(out, row.sample, RunRecord("failed", row.request, reason=facts))
             continue
         earlier = links.get(row.sample, "")
-        write_run(out, row.sample, Run("done", row.request, row.sample, earlier=earlier))
+        write_run(out, row.sample, RunRecord("done", row.request, row.sample, earlier=earlier))
         parameters = TEMPLATE["parameters"] | {"earlier": earlier or None}
         summary = TEMPLATE | {"aberrations": [], "clones": [], "parameters": parameters} | facts
         (out / row.sample).mkdir()

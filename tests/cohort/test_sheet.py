@@ -8,7 +8,7 @@ from support import partcnv
 
 from partcnv_cli.cohort.plan import jobs_of
 from partcnv_cli.cohort.sheet import read_sheet
-from partcnv_cli.data.options import CallOptions, Change, Method
+from partcnv_cli.data.options import CallOptions, Direction, Method
 from partcnv_cli.errors import InputError
 
 KARYOTYPE = "45,XX,-7[10]/46,XX[10]"
@@ -52,7 +52,7 @@ def test_columns_give_each_sample_its_options(jobs, tmp_path):
     assert regions.options == CallOptions(
         counts=tmp_path / "a.h5",
         region=("5q", "chr8"),
-        change=(Change.LOSS, Change.GAIN),
+        change=(Direction.LOSS, Direction.GAIN),
         fraction=(0.2, 0.3),
         cell_types=tmp_path / "types.tsv",
         doublets=True,

@@ -13,7 +13,7 @@ from simulated import STORED, VERSION_2, run
 
 from partcnv_cli.counts.read import checksum
 from partcnv_cli.data.matrix import CountMatrix
-from partcnv_cli.simulation.files import write_matrix
+from partcnv_cli.simulation.writing import write_matrix
 
 
 def contents(folder):

@@ -15,7 +15,7 @@ from scipy import sparse
 
 from partcnv_cli import cli
 from partcnv_cli.counts.locate import HOUSEKEEPING
-from partcnv_cli.genome.genes import shipped_genes
+from partcnv_cli.genome.gene_table import shipped_genes
 
 KARYOTYPE = "45,XX,-7[8]/46,XX[12]"
 # Genes of chromosome 7 that were renamed, and the symbols that older references have for them.

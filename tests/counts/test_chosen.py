@@ -27,11 +27,11 @@ from scipy import sparse
 from support import REAL_DATA, needs_real_data
 
 from partcnv_cli.counts import stored, triples
-from partcnv_cli.counts.cells import CellTable
+from partcnv_cli.counts.cell_table import CellTable
 from partcnv_cli.counts.read import open_counts, read_counts
 from partcnv_cli.data.options import CallOptions, file_or_column
 from partcnv_cli.errors import InputError
-from partcnv_cli.karyotype.hypothesis import make_hypothesis
+from partcnv_cli.karyotype.sought import make_hypothesis
 from partcnv_cli.loading import load
 
 HELPER = "CD4-positive, alpha-beta T cell"

@@ -11,7 +11,7 @@ from counts.forms import as_anndata, mtx_lines, refusal, sample, write_h5, write
 from support import REAL_DATA, needs_real_data
 
 from partcnv_cli.counts.locate import HOUSEKEEPING
-from partcnv_cli.genome.genes import shipped_genes
+from partcnv_cli.genome.gene_table import shipped_genes
 
 
 @pytest.fixture

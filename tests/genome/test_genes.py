@@ -9,7 +9,7 @@ from counts.forms import OLD_SYMBOLS, called, refusal, sample, write_h5, write_l
 from support import REAL_DATA, needs_real_data
 
 from partcnv_cli.data.region import CHROMOSOMES
-from partcnv_cli.genome.genes import UNKNOWN, shipped_genes
+from partcnv_cli.genome.gene_table import UNKNOWN, shipped_genes
 from partcnv_cli.genome.gtf import read_gtf
 
 

@@ -3,9 +3,9 @@
 import pytest
 from readings import reading, table
 
-from partcnv_cli.karyotype.errors import KaryotypeError
-from partcnv_cli.karyotype.hypothesis import make_hypothesis
+from partcnv_cli.karyotype.misread import KaryotypeError
 from partcnv_cli.karyotype.reading import read_karyotype
+from partcnv_cli.karyotype.sought import make_hypothesis
 
 FISH = table("""
 nuc ish(D7Z1,D7S486)×1[150/200]                                    | 7=-1 @0.75

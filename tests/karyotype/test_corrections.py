@@ -3,7 +3,7 @@
 import pytest
 from readings import reading, table
 
-from partcnv_cli.karyotype.hypothesis import make_hypothesis
+from partcnv_cli.karyotype.sought import make_hypothesis
 
 MARKERS = table("""
 47,XX,+mar[10]/46,XX[10].ish i(12)(p10)(wcp12+,ETV6++)[10]      | 12p=+2 / none

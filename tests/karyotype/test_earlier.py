@@ -4,7 +4,7 @@ import pytest
 
 from partcnv_cli.errors import InputError
 from partcnv_cli.karyotype.earlier import with_earlier
-from partcnv_cli.karyotype.hypothesis import make_hypothesis
+from partcnv_cli.karyotype.sought import make_hypothesis
 
 
 def followed(earlier, now, found=()):

@@ -6,8 +6,8 @@ from partcnv_cli.data.hypothesis import Hypothesis
 from partcnv_cli.data.region import Region
 from partcnv_cli.errors import InputError
 from partcnv_cli.karyotype.aberrations import hypothesis_of
-from partcnv_cli.karyotype.hypothesis import make_hypothesis
 from partcnv_cli.karyotype.reading import karyotype_in_file, read_karyotype
+from partcnv_cli.karyotype.sought import make_hypothesis
 
 DEL_8Q = "loss_8q21.2_q24.3"
 

@@ -6,7 +6,7 @@
 import pytest
 from readings import clones_of, reading, table
 
-from partcnv_cli.karyotype.errors import KaryotypeError
+from partcnv_cli.karyotype.misread import KaryotypeError
 from partcnv_cli.karyotype.reading import read_karyotype
 
 EVENTS = table("""

@@ -6,7 +6,7 @@ from support import ROOT
 
 from partcnv_cli.genome.bands import name_region
 from partcnv_cli.karyotype.assays.probes import locus_of
-from partcnv_cli.karyotype.hypothesis import make_hypothesis
+from partcnv_cli.karyotype.sought import make_hypothesis
 
 NAMES = table("""
 HER-2/NEU | 17q12

@@ -11,7 +11,7 @@ from partcnv_cli.data.region import AUTOSOMES
 from partcnv_cli.genome.bands import band_table
 from partcnv_cli.karyotype.aberrations import hypothesis_of
 from partcnv_cli.karyotype.display import as_json, as_rows
-from partcnv_cli.karyotype.errors import KaryotypeError
+from partcnv_cli.karyotype.misread import KaryotypeError
 from partcnv_cli.karyotype.reading import read_karyotype
 
 WORDS = re.compile(r"[a-zA-Z]+[\d.]*|\d+|->|::|.")

@@ -3,8 +3,8 @@
 import pytest
 from readings import reading, table
 
-from partcnv_cli.karyotype.errors import KaryotypeError
-from partcnv_cli.karyotype.hypothesis import make_hypothesis
+from partcnv_cli.karyotype.misread import KaryotypeError
+from partcnv_cli.karyotype.sought import make_hypothesis
 
 DENIED = """
 FISH negative for del(5q), -7, +8

@@ -13,9 +13,9 @@ from partcnv_cli.genome.bands import (
     whole_chromosome,
     widened,
 )
-from partcnv_cli.karyotype.hypothesis import make_hypothesis
 from partcnv_cli.karyotype.reading import read_karyotype
 from partcnv_cli.karyotype.regions import read_region
+from partcnv_cli.karyotype.sought import make_hypothesis
 from partcnv_cli.karyotype.suggested import suggested_karyotype
 
 

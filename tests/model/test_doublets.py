@@ -13,7 +13,7 @@ from simulated import LOSS_7, run, simulated
 from partcnv_cli.counts.prepare import QcLimits, prepare
 from partcnv_cli.counts.read import read_counts
 from partcnv_cli.model import doublets, state
-from partcnv_cli.simulation.files import write_matrix
+from partcnv_cli.simulation.writing import write_matrix
 
 CELLS, DOUBLETS = 1_200, 90
 
@@ -116,7 +116,7 @@ def test_both_ways_of_scoring_count_the_nearest_neighbours():
     assert (pairs[:, 0] != pairs[:, 1]).all() and (pairs[:, 0] % 2 == pairs[:, 1] % 2).all()
     parents = np.vstack([np.column_stack([range(cells), range(cells)]), pairs])
     points, new = rng.normal(size=(len(parents), 3)), rng.normal(size=(50, 3))
-    reference = doublets.Reference(points, parents, cells)
+    reference = doublets.Neighbours(points, parents, cells)
 
     def score(point, own=()):
         nearest = np.argsort(np.linalg.norm(points - point, axis=1))

@@ -8,7 +8,7 @@ from judged import Call, call, changed_copy
 from simulated import LOSS_7, MATRIX, NORMAL, simulated
 
 from partcnv_cli.counts.read import read_counts
-from partcnv_cli.simulation.files import write_matrix
+from partcnv_cli.simulation.writing import write_matrix
 
 LOSS_Y = "45,X,-Y[8]/46,XY[12]"
 DEEP = {"cells": 200, "design": ("--depth", 20_000)}

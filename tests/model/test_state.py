@@ -3,10 +3,10 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy import linalg
 
-from partcnv_cli.karyotype.hypothesis import make_hypothesis
+from partcnv_cli.karyotype.sought import make_hypothesis
 from partcnv_cli.model import state
 from partcnv_cli.simulation.design import Design
-from partcnv_cli.simulation.samples import simulate_sample
+from partcnv_cli.simulation.drawing import simulate_sample
 
 
 @pytest.mark.parametrize("left_out", [0, 2])

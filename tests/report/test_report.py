@@ -18,7 +18,7 @@ from partcnv_cli.report import render_report
 from partcnv_cli.report.answer import headline
 from partcnv_cli.report.cell_map import lay_out
 from partcnv_cli.report.colours import heat_colour
-from partcnv_cli.report.findings import Finding, percent, plain
+from partcnv_cli.report.wording import ReportedChange, percent, plain
 from partcnv_cli.results.report_data import CELL_STATE, HEAT_MAP
 
 FIGURES = ["clones", "limits", "genome", "cell-types", "evidence"]
@@ -225,7 +225,9 @@ def test_the_share_in_the_answer_is_the_summarys():
     ],
 )
 def test_a_headline_never_turns_doubt_into_a_negative(verdicts, expected):
-    assert headline([Finding({"verdict": verdict}) for verdict in verdicts.split()]) == expected
+    assert (
+        headline([ReportedChange({"verdict": verdict}) for verdict in verdicts.split()]) == expected
+    )
 
 
 def test_a_share_is_never_rounded_to_none_or_all():

@@ -8,7 +8,7 @@ import pytest
 from simulated import CASES, called, read_tsv, simulated
 from support import ROOT
 
-from partcnv_cli.results.stored import open_results, summary_schema
+from partcnv_cli.results.result_folders import open_results, summary_schema
 
 
 def closed(schema):

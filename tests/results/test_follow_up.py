@@ -12,7 +12,7 @@ from support import partcnv
 from partcnv_cli.data.fit import Fit
 from partcnv_cli.data.hypothesis import GeneEffects
 from partcnv_cli.data.region import Region
-from partcnv_cli.karyotype.hypothesis import make_hypothesis
+from partcnv_cli.karyotype.sought import make_hypothesis
 from partcnv_cli.results.follow_up import FOLLOW_UP, describe_follow_up, read_earlier
 
 ENDS = Region("chr7", 60_000_000, 150_000_000)

@@ -3,12 +3,12 @@ import pytest
 from fits import change_fit, unlisted
 from scipy import sparse
 
-from partcnv_cli.api import call_cells
+from partcnv_cli.analysis import call_cells
 from partcnv_cli.data.fit import Fit
 from partcnv_cli.data.genes import Genes
 from partcnv_cli.data.hypothesis import GeneEffects
 from partcnv_cli.data.sample import Sample
-from partcnv_cli.results.genes import gene_table
+from partcnv_cli.results.gene_means import gene_table
 
 GENES = 6
 EFFECTS = GeneEffects(("2", "3", "4"), (0.3, 0.4, 0.5), (0.1, 0.1, 0.2))

@@ -10,7 +10,7 @@ import pytest
 from simulated import CASES, STORED, TWO_CLONES, VERSION_2, called, read_tsv, run, simulated
 from support import partcnv
 
-from partcnv_cli.results.stored import open_results, summary_schema
+from partcnv_cli.results.result_folders import open_results, summary_schema
 
 
 def test_version_1_has_todays_keys_and_columns():

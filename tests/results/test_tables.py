@@ -3,9 +3,9 @@ import pytest
 from fits import change_fit, clone_fit
 from scipy import stats
 
-from partcnv_cli.api import call_cells
+from partcnv_cli.analysis import call_cells
 from partcnv_cli.data.fit import Fit
-from partcnv_cli.karyotype.hypothesis import make_hypothesis
+from partcnv_cli.karyotype.sought import make_hypothesis
 from partcnv_cli.results import tables
 from partcnv_cli.results.summary import describe_libraries
 

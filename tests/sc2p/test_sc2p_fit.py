@@ -8,10 +8,10 @@ from read_counts_sample import draw_reads
 from scipy import sparse, special, stats
 from support import REAL_DATA, needs_real_data
 
+from partcnv_cli.counts.sc2p.active import Expression, GeneStatistics, describe_genes, shrink
 from partcnv_cli.counts.sc2p.background import fit_background
 from partcnv_cli.counts.sc2p.curve import local_linear
-from partcnv_cli.counts.sc2p.expression import Expression, GeneStatistics, describe_genes, shrink
-from partcnv_cli.counts.sc2p.fit import fit_sc2p
+from partcnv_cli.counts.sc2p.phases import fit_sc2p
 from partcnv_cli.data import blocks
 
 ALL = slice(None)

@@ -4,11 +4,11 @@ from numpy.testing import assert_allclose
 
 from partcnv_cli.data.dosage import AMBIENT, RESPONSE
 from partcnv_cli.errors import InputError
-from partcnv_cli.karyotype.hypothesis import make_hypothesis
+from partcnv_cli.karyotype.sought import make_hypothesis
+from partcnv_cli.simulation.carriers import expression_ratios
 from partcnv_cli.simulation.cell_types import CELL_TYPES, normal_expression
-from partcnv_cli.simulation.clones import expression_ratios
 from partcnv_cli.simulation.design import ARTICLE, MAX_TYPES, Design
-from partcnv_cli.simulation.samples import plant_in_background, simulate_sample
+from partcnv_cli.simulation.drawing import plant_in_background, simulate_sample
 
 
 @pytest.fixture(scope="module")

@@ -7,7 +7,7 @@ from support import REAL_DATA, needs_real_data, partcnv
 from typer.testing import CliRunner
 
 from partcnv_cli.cli import app
-from partcnv_cli.counts.alleles.read import cell_alleles, read_pileup
+from partcnv_cli.counts.alleles.cell_alleles import cell_alleles, read_pileup
 from partcnv_cli.counts.read import read_counts
 from partcnv_cli.errors import with_flags
 

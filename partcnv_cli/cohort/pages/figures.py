@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from partcnv_cli.cohort.pages.clones import Track
-from partcnv_cli.cohort.samples import Sample
+from partcnv_cli.cohort.members import CohortSample
+from partcnv_cli.cohort.pages.traced import Track
 from partcnv_cli.report.colours import CHANGE, GREY, INK, OTHER_GROUPS
 from partcnv_cli.report.svg import CHARACTER, FULL_WIDTH, Drawing, Scale, shortened
 
@@ -18,7 +18,7 @@ LEAST_SHARE = 0.001
 SHARE_TICKS = (0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1)
 
 
-def against_metaphases(samples: Sequence[Sample]) -> Drawing | None:
+def against_metaphases(samples: Sequence[CohortSample]) -> Drawing | None:
     """A dot for each listed change that has a verdict and a share of the metaphases."""
     points = [
         (sample.name, change)
@@ -49,7 +49,7 @@ def against_metaphases(samples: Sequence[Sample]) -> Drawing | None:
     return drawing
 
 
-def cells_and_depth(samples: Sequence[Sample]) -> Drawing | None:
+def cells_and_depth(samples: Sequence[CohortSample]) -> Drawing | None:
     if not samples:
         return None
     qc = [sample.summary["qc"] for sample in samples]
@@ -62,11 +62,11 @@ def cells_and_depth(samples: Sequence[Sample]) -> Drawing | None:
     for sample, x, y in zip(samples, across(cells), up(counts), strict=True):
         colour = WARNED if sample.summary["warnings"] else INK
         drawing.circle(x, y, 3.5, sample.name, fill=colour, fill_opacity=0.6)
-    drawing.legend({"Sample": INK, "With a warning": WARNED}, 70)
+    drawing.legend({"CohortSample": INK, "With a warning": WARNED}, 70)
     return drawing
 
 
-def course(samples: Sequence[Sample], tracks: Sequence[Track]) -> Drawing | None:
+def course(samples: Sequence[CohortSample], tracks: Sequence[Track]) -> Drawing | None:
     """Each clone's share at each time point, or its limit of detection where it is not seen."""
     series = {track.name: (track.colour, track.seen) for track in tracks}
     # A donor's verdict is on the recipient's cells, and its share is known whatever that is.

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 
-from partcnv_cli.cohort.samples import Sample
+from partcnv_cli.cohort.members import CohortSample
 from partcnv_cli.data.region import CHROMOSOMES, Region
 from partcnv_cli.genome.bands import (
     band_region,
@@ -16,8 +16,8 @@ from partcnv_cli.genome.bands import (
 )
 from partcnv_cli.genome.common import COMMON_CHANGES, arms_of
 from partcnv_cli.report.disease_genes import genes_in
-from partcnv_cli.report.findings import SIGNS
-from partcnv_cli.results.query import Facts, covers, extent
+from partcnv_cli.report.wording import SIGNS
+from partcnv_cli.results.region_shares import Facts, covers, extent
 
 # What fits across a laptop's screen. The rarer changes are listed at the end of their rows.
 MAX_COLUMNS = 14
@@ -57,7 +57,7 @@ class Grid:
     carriers: list[int]  # the samples in which each column's change is detected
 
 
-def change_grid(samples: Sequence[Sample]) -> Grid:
+def change_grid(samples: Sequence[CohortSample]) -> Grid:
     by_arm: dict[Column, Column] = {}
     marks: dict[Column, list[Mark]] = {}
     for arms in _candidates(samples):
@@ -85,7 +85,7 @@ def change_name(name: str) -> str:
     return SIGNS[change] + place.replace("_", "–") if change in SIGNS else name
 
 
-def _candidates(samples: Sequence[Sample]) -> list[dict[Column, Column]]:
+def _candidates(samples: Sequence[CohortSample]) -> list[dict[Column, Column]]:
     """For each chromosome's losses and its gains, the commonest first: each arm's column.
 
     That is the arm itself, or the band of it that more samples share, as 5q31 often is.
@@ -129,7 +129,7 @@ def _parts(arm: Region) -> tuple[Region, ...]:
     return arm, *(band for band in bands if band and band.overlaps(arm) and euchromatin(band))
 
 
-def _has_columns(sample: Sample, change: Facts, by_arm: dict[Column, Column]) -> bool:
+def _has_columns(sample: CohortSample, change: Facts, by_arm: dict[Column, Column]) -> bool:
     """Whether it shows in a column of every arm that it reaches."""
     region = extent(change)
     arms = [arm for arm in arms_of(region.chromosome) if arm.overlaps(region)]
@@ -139,7 +139,7 @@ def _has_columns(sample: Sample, change: Facts, by_arm: dict[Column, Column]) ->
     )
 
 
-def _mark(sample: Sample, column: Column) -> Mark:
+def _mark(sample: CohortSample, column: Column) -> Mark:
     reading = sample.genome.read(column.region, column.change)
     own = [
         each
@@ -156,7 +156,7 @@ def _mark(sample: Sample, column: Column) -> Mark:
 
 
 def _with_arms_joined(
-    samples: Sequence[Sample], marks: dict[Column, list[Mark]]
+    samples: Sequence[CohortSample], marks: dict[Column, list[Mark]]
 ) -> dict[Column, list[Mark]]:
     """Two arms that have the same changes in every sample are one column, as +8 is."""
     joined = {}

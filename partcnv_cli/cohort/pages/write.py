@@ -10,19 +10,19 @@ from urllib.parse import quote
 
 from partcnv_cli import __version__
 from partcnv_cli.cohort import PAGE, PATIENT_PAGES
+from partcnv_cli.cohort.cohort_tables import nothing_to_show, table_verdict
+from partcnv_cli.cohort.members import CohortSample
 from partcnv_cli.cohort.pages import figures
-from partcnv_cli.cohort.pages.clones import cell_type_rows, tracks_of
 from partcnv_cli.cohort.pages.grid import change_grid, change_name
+from partcnv_cli.cohort.pages.traced import cell_type_rows, tracks_of
 from partcnv_cli.cohort.patients import courses
-from partcnv_cli.cohort.samples import Sample
-from partcnv_cli.cohort.tables import nothing_to_show, table_verdict
 from partcnv_cli.report import REPORT
 from partcnv_cli.report.colours import OTHER_GROUPS
 from partcnv_cli.report.svg import page_style
 from partcnv_cli.report.templates import templates_of
 from partcnv_cli.results.follow_up import was_searched
-from partcnv_cli.results.limits import named_limits
-from partcnv_cli.results.lineages import lineage_title, lineage_words, lineages_of
+from partcnv_cli.results.limit_table import named_limits
+from partcnv_cli.results.lineage_words import lineage_title, lineage_words, lineages_of
 
 # Of a patient's name, in the name of the page's file.
 MAX_NAME_CHARACTERS = 60
@@ -36,7 +36,7 @@ VERDICTS = {
 }
 
 
-def write_pages(samples: Sequence[Sample], staging: Path) -> None:
+def write_pages(samples: Sequence[CohortSample], staging: Path) -> None:
     patients = courses(samples)
     files = _file_names([course.patient for course in patients])
     environment = templates_of(__package__)
@@ -105,7 +105,7 @@ def _file_names(patients: Sequence[str]) -> dict[str, str]:
     return names
 
 
-def _by_message(samples: Sequence[Sample], kind: str) -> dict[str, list[Sample]]:
+def _by_message(samples: Sequence[CohortSample], kind: str) -> dict[str, list[CohortSample]]:
     found = defaultdict(list)
     for sample in samples:
         for text in sample.summary[kind]:

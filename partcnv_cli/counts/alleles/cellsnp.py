@@ -15,7 +15,7 @@ from partcnv_cli.counts.alleles.pileup import (
 )
 from partcnv_cli.counts.checks import sizes_disagree
 from partcnv_cli.counts.mtx import mtx_header, read_mtx
-from partcnv_cli.io.files import open_text
+from partcnv_cli.io.streams import open_text
 
 VCF_COLUMNS = ("CHROM", "POS", "ID", "REF", "ALT")
 

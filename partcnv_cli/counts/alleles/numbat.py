@@ -19,7 +19,7 @@ from partcnv_cli.counts.alleles.pileup import (
     read_table,
 )
 from partcnv_cli.errors import InputError
-from partcnv_cli.io.files import damaged, open_bytes
+from partcnv_cli.io.streams import damaged, open_bytes
 
 COLUMNS = {"cell": "category", **SITE_COLUMNS, "AD": "int64", "DP": "int64"}
 MAX_LINE = 10_000

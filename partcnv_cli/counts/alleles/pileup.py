@@ -11,7 +11,7 @@ from scipy import sparse
 from partcnv_cli.counts.checks import sizes_disagree
 from partcnv_cli.data.blocks import in_threads, row_blocks, view
 from partcnv_cli.errors import InputError
-from partcnv_cli.io.files import damaged
+from partcnv_cli.io.streams import damaged
 
 SITE_COLUMNS = {"CHROM": "category", "POS": "int64", "REF": "category", "ALT": "category"}
 # The 1000 Genomes have 37 million SNPs above a frequency of 0.05%, and RNA covers a few of them.

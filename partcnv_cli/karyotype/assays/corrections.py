@@ -13,8 +13,8 @@ from partcnv_cli.genome.bands import (
 )
 from partcnv_cli.karyotype.assays.reach import bound_at
 from partcnv_cli.karyotype.assays.stretches import covered, holds, spanning, without
-from partcnv_cli.karyotype.clones import Cause, Change, Clone, Finding, Karyotype
 from partcnv_cli.karyotype.copies import causes_behind
+from partcnv_cli.karyotype.meaning import Cause, ChangedSegment, Clone, Finding, Karyotype
 from partcnv_cli.karyotype.repairs import Caution, quoted
 
 # Bases. Banding cannot see less, so a smaller segment is not the change that it saw.
@@ -25,7 +25,7 @@ NEARLY_ALL = 0.8
 MOST = 0.5
 
 # What takes a change's place, or None if it stays as it is.
-Redraw = Callable[[Change], Sequence[Change] | None]
+Redraw = Callable[[ChangedSegment], Sequence[ChangedSegment] | None]
 
 
 def with_ends(karyotype: Karyotype, findings: Sequence[Finding]) -> Karyotype:
@@ -38,7 +38,7 @@ def with_ends(karyotype: Karyotype, findings: Sequence[Finding]) -> Karyotype:
             best = max(touched, key=lambda region: _likeness(region, finding))
             nearest.setdefault(best, []).append(finding)
 
-    def redraw(change: Change) -> list[Change] | None:
+    def redraw(change: ChangedSegment) -> list[ChangedSegment] | None:
         near = [each for each in nearest.get(change.region, ()) if each.touches(change)]
         if segments := [each for each in near if each.ends == "exact"]:
             return _as_segments(change, segments, _may_be_partial(change, karyotype))
@@ -56,7 +56,7 @@ def with_counts(
 ) -> Karyotype:
     """A change gives way where no cell shows it. `deltas` are those of all patterns at a place."""
 
-    def redraw(change: Change) -> list[Change] | None:
+    def redraw(change: ChangedSegment) -> list[ChangedSegment] | None:
         region = change.region
         inside = [place for place in deltas if holds(region, place) or holds(place, region)]
         shown = [place for place in inside if any(d * change.delta > 0 for d in deltas[place])]
@@ -81,16 +81,18 @@ def _banded(karyotype: Karyotype) -> Iterator[Clone]:
             yield from (clone, *clone.variants)
 
 
-def _carriers(change: Change, karyotype: Karyotype) -> list[Clone]:
+def _carriers(change: ChangedSegment, karyotype: Karyotype) -> list[Clone]:
     return [c for c in _banded(karyotype) if any(_alike(change, each) for each in c.changes)]
 
 
-def _alike(one: Change, other: Change) -> bool:
+def _alike(one: ChangedSegment, other: ChangedSegment) -> bool:
     """The same dosage of one region, as in a clone and its doubled form."""
     return one.region == other.region and one.delta * other.baseline == other.delta * one.baseline
 
 
-def _at_every_ploidy(change: Change, karyotype: Karyotype, redraw: Redraw) -> list[Change]:
+def _at_every_ploidy(
+    change: ChangedSegment, karyotype: Karyotype, redraw: Redraw
+) -> list[ChangedSegment]:
     """Clones that had one dosage keep one, since they are one clone to the models."""
     alike = (c for clone in _banded(karyotype) for c in clone.changes if _alike(change, c))
     model = min(alike, key=lambda each: abs(each.baseline - 2))
@@ -102,7 +104,7 @@ def _at_every_ploidy(change: Change, karyotype: Karyotype, redraw: Redraw) -> li
     ]
 
 
-def _may_be_partial(change: Change, karyotype: Karyotype) -> bool:
+def _may_be_partial(change: ChangedSegment, karyotype: Karyotype) -> bool:
     """Whether a part of what seems lost may sit in a marker, as it often does in -5,+mar."""
     return change.delta < 0 and all(clone.unidentified for clone in _carriers(change, karyotype))
 
@@ -112,7 +114,9 @@ def _likeness(region: Region, finding: Finding) -> float:
     return found * covered(region, [finding.change.region]) if finding.ends == "exact" else found
 
 
-def _as_segments(change: Change, segments: Sequence[Finding], partial: bool) -> list[Change] | None:
+def _as_segments(
+    change: ChangedSegment, segments: Sequence[Finding], partial: bool
+) -> list[ChangedSegment] | None:
     same = [each.change.region for each in segments if each.fits(change)]
     if change.region in map(widened, same) or sum(r.end - r.start for r in same) < VISIBLE:
         return None
@@ -162,7 +166,7 @@ def _redrawn(karyotype: Karyotype, redraw: Redraw, source: str) -> Karyotype:
     return replace(karyotype, clones=clones, notes=tuple(notes))
 
 
-def _note(iscn: str, old: Change, new: Sequence[Change], source: str) -> Caution:
+def _note(iscn: str, old: ChangedSegment, new: Sequence[ChangedSegment], source: str) -> Caution:
     if [change.region for change in new] == [old.region]:
         return Caution(f"{quoted(source)} does not show {quoted(iscn)}, so that is uncertain.")
     places = " and ".join(name_region(change.region) for change in new)

@@ -9,9 +9,9 @@ from importlib import resources
 from lark import Lark, Token, Tree, UnexpectedInput
 
 from partcnv_cli.data.region import Region
-from partcnv_cli.karyotype.errors import Unreadable
 from partcnv_cli.karyotype.events import range_in
 from partcnv_cli.karyotype.grammar import start_of
+from partcnv_cli.karyotype.misread import Unreadable
 from partcnv_cli.karyotype.repairs import quoted
 from partcnv_cli.karyotype.written import Range
 

@@ -6,7 +6,7 @@ from statistics import fmean
 
 from partcnv_cli.karyotype.assays.corrections import MOST, NEARLY_ALL, with_ends
 from partcnv_cli.karyotype.assays.stretches import covered, holds
-from partcnv_cli.karyotype.clones import Cause, Change, Clone, Finding, Karyotype, Pattern
+from partcnv_cli.karyotype.meaning import Cause, ChangedSegment, Clone, Finding, Karyotype, Pattern
 from partcnv_cli.karyotype.repairs import quoted
 
 # The cells that a share without a count weighs as. FISH scores at least this many nuclei.
@@ -47,7 +47,7 @@ def joined(karyotype: Karyotype, patterns: Sequence[Pattern]) -> Karyotype:
     return replace(karyotype, clones=tuple(clones), notes=tuple(dict.fromkeys(notes)))
 
 
-def _repeats(finding: Finding, change: Change) -> bool:
+def _repeats(finding: Finding, change: ChangedSegment) -> bool:
     """Whether the change has the finding's place, copies and extent, as far as it knows them."""
     region, found = change.region, finding.change.region
     if not (finding.touches(change) and finding.fits(change)):

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from partcnv_cli.data.region import Region
-from partcnv_cli.karyotype.assays.events import PROBES, is_event, written_in
+from partcnv_cli.karyotype.assays.assay_events import PROBES, is_event, written_in
 from partcnv_cli.karyotype.assays.items import Assay, Item
 from partcnv_cli.karyotype.assays.probes import locus_of
 from partcnv_cli.karyotype.effects import BALANCED

@@ -52,7 +52,7 @@ def is_pseudoautosomal(place: Region) -> bool:
     """Whether it lies at an end that X and Y share, so that both sexes have two copies."""
     if place.chromosome in AUTOSOMES:
         return False
-    from partcnv_cli.genome.genes import PSEUDOAUTOSOMAL
+    from partcnv_cli.genome.gene_table import PSEUDOAUTOSOMAL
 
     first, last = (each for each in PSEUDOAUTOSOMAL if each.chromosome == place.chromosome)
     return not first.end <= (place.start + place.end) // 2 < last.start
@@ -95,7 +95,7 @@ def _shipped() -> dict[str, str]:
 def _gene(name: str) -> Region | None:
     """By today's symbols alone. Of the earlier ones, NEU, CBP and SYT were other genes'."""
     # Only here, since it loads numpy, which no banded karyotype needs.
-    from partcnv_cli.genome.genes import shipped_genes
+    from partcnv_cli.genome.gene_table import shipped_genes
 
     genes, symbol = shipped_genes(), name.replace("ORF", "orf")
     row = genes.row_of.get(symbol)

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from lark import Token
 
-from partcnv_cli.karyotype.assays.events import BRACKET, HGVS
+from partcnv_cli.karyotype.assays.assay_events import BRACKET, HGVS
 from partcnv_cli.karyotype.assays.items import Assay, Item, patterns_of
 from partcnv_cli.karyotype.assays.probes import locus_of
 

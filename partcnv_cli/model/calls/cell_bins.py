@@ -10,7 +10,7 @@ from partcnv_cli.data.region import CHROMOSOMES, Region
 from partcnv_cli.genome.bands import whole_chromosome
 from partcnv_cli.genome.common import arms_of
 from partcnv_cli.model.calls.landscape import normal_level, y_level
-from partcnv_cli.model.mixture.clones import Clones
+from partcnv_cli.model.mixture.windows import Clones
 
 # A bin's length. A cell of 2,000 counts has about ten in one, so finer bins would be noise.
 BIN_BASES = 20_000_000

@@ -6,9 +6,9 @@ import numpy as np
 
 from partcnv_cli.data.hypothesis import AberrantClone, Hypothesis
 from partcnv_cli.genome.bands import change_id
-from partcnv_cli.model.detection.findings import Findings
-from partcnv_cli.model.mixture.shares import Shares, final_shares
-from partcnv_cli.model.mixture.tree import name_classes
+from partcnv_cli.model.calls.naming import name_classes
+from partcnv_cli.model.mixture.final_shares import Shares, final_shares
+from partcnv_cli.model.verdicts.findings import Findings
 
 # Metaphases count dividing cells, so however many there are, they weigh less than this many cells.
 # Interphase nuclei are cells, though of another aliquot.

@@ -3,7 +3,7 @@
 import numpy as np
 
 from partcnv_cli.data.fit import Landscape
-from partcnv_cli.model.mixture.clones import Clones
+from partcnv_cli.model.mixture.windows import Clones
 
 # Bins are joined until they have about this many genes.
 DRAWN_GENES = 24

@@ -10,8 +10,8 @@ from partcnv_cli.data.dosage import expression_ratio
 from partcnv_cli.data.region import AUTOSOMES, Region
 from partcnv_cli.genome.bands import centromere, chromosome_length, whole_chromosome
 from partcnv_cli.genome.traits import gc_percent
-from partcnv_cli.model.likelihood.alleles import AlleleCounts
-from partcnv_cli.model.likelihood.cells import Cells
+from partcnv_cli.model.likelihood.allele_counts import AlleleCounts
+from partcnv_cli.model.likelihood.cell_terms import Cells
 from partcnv_cli.model.likelihood.expression import Segment, scaled_segment
 from partcnv_cli.model.likelihood.y import YCounts
 from partcnv_cli.model.mixture.genotypes import PARTS

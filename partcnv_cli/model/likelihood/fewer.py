@@ -4,9 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from partcnv_cli.model.likelihood.alleles import AlleleCounts
+from partcnv_cli.model.likelihood.allele_counts import AlleleCounts
 from partcnv_cli.model.likelihood.bins import Bins
-from partcnv_cli.model.likelihood.cells import Cells
+from partcnv_cli.model.likelihood.cell_terms import Cells
 
 
 def of_cells(bins: Bins, chosen: np.ndarray) -> Bins:

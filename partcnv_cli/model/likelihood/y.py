@@ -7,9 +7,9 @@ import numpy as np
 
 from partcnv_cli.data.dosage import AMBIENT, expression_ratio
 from partcnv_cli.data.sample import Sample
-from partcnv_cli.model.likelihood.cells import Cells
+from partcnv_cli.model.likelihood.cell_terms import Cells
 from partcnv_cli.model.likelihood.expression import RESPONSE_SD, Likelihood, Segment, scaled_segment
-from partcnv_cli.model.mixture.fit import Mixture, Parameters, Scores
+from partcnv_cli.model.mixture.mixture import Mixture, Parameters, Scores
 from partcnv_cli.model.normal.model import NormalModel
 from partcnv_cli.model.normal.regression import weighted_terms
 from partcnv_cli.model.sex import MAN, SexCheck

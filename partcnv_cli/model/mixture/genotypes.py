@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from partcnv_cli.model.normal.design import OVERALL_SD
+from partcnv_cli.model.normal.state_terms import OVERALL_SD
 
 # Dosage is rounded to sixtieths, so that thirds and fifths add up exactly.
 PARTS = 60

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from partcnv_cli.model.likelihood.alleles import FOLDS, AlleleCounts, Messages
+from partcnv_cli.model.likelihood.allele_counts import FOLDS, AlleleCounts, Messages
 from partcnv_cli.model.likelihood.bins import Bins
 from partcnv_cli.model.mixture.genotypes import Genotypes
 

@@ -3,8 +3,8 @@
 import numpy as np
 
 from partcnv_cli.genome.traits import dosage_correlation
+from partcnv_cli.model.normal.chosen_genes import ChosenGenes
 from partcnv_cli.model.normal.covariates import Covariates
-from partcnv_cli.model.normal.genes import GeneSet
 from partcnv_cli.model.normal.regression import Regression
 
 # Student degrees of freedom of a gene's coefficient about what its covariates predict.
@@ -19,7 +19,7 @@ DOSAGE_WEIGHT = 2.0
 
 
 def level_departures(
-    regression: Regression, covariates: Covariates, genes: GeneSet
+    regression: Regression, covariates: Covariates, genes: ChosenGenes
 ) -> tuple[np.ndarray, np.ndarray]:
     """(genes,) each: the log level less what the covariates predict, and its variance."""
     level, usable = regression.unshrunk[:, 0].astype(float), covariates.profiled & genes.usual
@@ -48,7 +48,7 @@ def _fit(
     predictors: np.ndarray,
     weight: np.ndarray,
     arm_variance: np.ndarray,
-    genes: GeneSet,
+    genes: ChosenGenes,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """A ridge regression with a random shift for each arm, lest a trait explain a changed arm.
 

@@ -17,13 +17,13 @@ from partcnv_cli.model.normal.cell_noise import (
     fit_noise,
     whitened_traits,
 )
+from partcnv_cli.model.normal.chosen_genes import ChosenGenes, choose_genes
 from partcnv_cli.model.normal.covariates import gene_covariates, gene_traits
-from partcnv_cli.model.normal.design import fit_design, share_features, state_centres
-from partcnv_cli.model.normal.earlier import fit_likeness, gene_responses, standard_likeness
-from partcnv_cli.model.normal.genes import GeneSet, choose_genes
+from partcnv_cli.model.normal.likeness import fit_likeness, gene_responses, standard_likeness
 from partcnv_cli.model.normal.reduction import Reducer
 from partcnv_cli.model.normal.region_effects import GeneDepartures, find_departures
 from partcnv_cli.model.normal.regression import Regression, exposed_counts, fit_regression
+from partcnv_cli.model.normal.state_terms import fit_design, share_features, state_centres
 from partcnv_cli.model.state import fit_state, squared_distances, subsample
 
 # With less than this, nothing says what a normal cell looks like.
@@ -36,7 +36,7 @@ START_SEED = 0
 class NormalModel:
     """Listed regions add their faint genes and end bins. Earlier samples weigh genes."""
 
-    genes: GeneSet
+    genes: ChosenGenes
     regression: Regression
     departures: GeneDepartures
     fitted: np.ndarray  # rising numbers of the cells that those were fitted to

@@ -8,10 +8,10 @@ from partcnv_cli.data.blocks import in_threads
 from partcnv_cli.data.progress import Progress
 from partcnv_cli.data.sample import BLOCK_CELLS, Sample
 from partcnv_cli.model.normal.cell_noise import cell_statistics
-from partcnv_cli.model.normal.design import DesignMap
-from partcnv_cli.model.normal.earlier import Likeness
-from partcnv_cli.model.normal.genes import GeneSet
+from partcnv_cli.model.normal.chosen_genes import ChosenGenes
+from partcnv_cli.model.normal.likeness import Likeness
 from partcnv_cli.model.normal.regression import Regression, exposed_counts
+from partcnv_cli.model.normal.state_terms import DesignMap
 from partcnv_cli.model.state import StateMap
 
 
@@ -34,7 +34,7 @@ class Reducer:
 
     sample: Sample
     library: np.ndarray  # (cells,)
-    genes: GeneSet
+    genes: ChosenGenes
     state: StateMap
     design_map: DesignMap
     regression: Regression

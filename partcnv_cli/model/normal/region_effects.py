@@ -10,8 +10,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from partcnv_cli.model.normal.chosen_genes import ChosenGenes
 from partcnv_cli.model.normal.covariates import Covariates
-from partcnv_cli.model.normal.genes import GeneSet
 from partcnv_cli.model.normal.levels import TERM_DF, UNKNOWN, level_departures
 from partcnv_cli.model.normal.regression import Regression
 
@@ -52,7 +52,7 @@ class GeneDepartures:
 
 
 def find_departures(
-    regression: Regression, covariates: Covariates, genes: GeneSet
+    regression: Regression, covariates: Covariates, genes: ChosenGenes
 ) -> GeneDepartures:
     """Regress the coefficients on the genes' covariates, with a free shift for each arm."""
     level, level_variance = level_departures(regression, covariates, genes)

@@ -6,7 +6,7 @@ import numpy as np
 
 from partcnv_cli.data.blocks import in_threads
 from partcnv_cli.data.sample import Sample
-from partcnv_cli.model.normal.genes import GeneSet
+from partcnv_cli.model.normal.chosen_genes import ChosenGenes
 from partcnv_cli.model.normal.gram import GroupedGram
 
 NEWTON_STEPS = 4
@@ -53,7 +53,7 @@ class Regression:
         mean = _mean(self.coefficients[genes], design, counts.exposure)
         return weighted_terms(counts.values, mean, self.dispersion[genes])
 
-    def bin_sums(self, counts: Counts, design: np.ndarray, genes: GeneSet) -> np.ndarray:
+    def bin_sums(self, counts: Counts, design: np.ndarray, genes: ChosenGenes) -> np.ndarray:
         """(2, bins, cells): wy and wμ, added up."""
         sums = np.empty((2, len(genes.edges) - 1, len(design)), dtype=np.float32)
         for bins, member in zip(genes.blocks, genes.block_members, strict=True):
@@ -91,7 +91,9 @@ def weighted_terms(counts: np.ndarray, mean: np.ndarray, dispersion: np.ndarray)
     return terms
 
 
-def fit_regression(counts: Counts, design: np.ndarray, genes: GeneSet, threads: int) -> Regression:
+def fit_regression(
+    counts: Counts, design: np.ndarray, genes: ChosenGenes, threads: int
+) -> Regression:
     """Fit the dosage genes to a design (cells, terms) whose first term is 1."""
     # Newton's steps reach the same coefficients with a rough curvature.
     gram = GroupedGram(design)

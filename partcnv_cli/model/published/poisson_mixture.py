@@ -24,7 +24,7 @@ LIKELIHOOD_DROP = 1.9207
 
 
 @dataclass(frozen=True)
-class Mixture:
+class PoissonMixture:
     carrier_means: np.ndarray  # (genes,) the article's θ1
     other_means: np.ndarray  # (genes,) θ0
     share: float  # q
@@ -38,7 +38,7 @@ class Mixture:
         return expit(self.evidence(counts) + logit(self.share))
 
 
-def fit_mixture(counts: sparse.csr_array, *, gain: bool, prior: float | None) -> Mixture:
+def fit_mixture(counts: sparse.csr_array, *, gain: bool, prior: float | None) -> PoissonMixture:
     """Fit normalised counts, (cells, genes), of at least two cells.
 
     `prior` is the article's q0, or None for a flat prior. The EM starts from the cells with the
@@ -51,11 +51,11 @@ def fit_mixture(counts: sparse.csr_array, *, gain: bool, prior: float | None) ->
         # The prior held the wrong class to its size, so the exchanged classes are fitted again.
         mixture = run_em(counts, 1 - mixture.posterior(counts), prior)
     if _is_inverted(mixture, direction):
-        mixture = Mixture(mixture.other_means, mixture.carrier_means, 1 - mixture.share)
+        mixture = PoissonMixture(mixture.other_means, mixture.carrier_means, 1 - mixture.share)
     return mixture
 
 
-def run_em(counts: sparse.csr_array, posterior: np.ndarray, prior: float | None) -> Mixture:
+def run_em(counts: sparse.csr_array, posterior: np.ndarray, prior: float | None) -> PoissonMixture:
     """Alternate M and E steps from `posterior`, (cells,), until it settles."""
     cells = len(posterior)
     by_gene = counts.T
@@ -64,7 +64,7 @@ def run_em(counts: sparse.csr_array, posterior: np.ndarray, prior: float | None)
     for iteration in range(MAX_ITERATIONS):
         carriers = float(np.clip(posterior.mean(), MIN_SHARE, 1 - MIN_SHARE))
         carried = by_gene @ posterior
-        mixture = Mixture(
+        mixture = PoissonMixture(
             carrier_means=np.maximum(carried / (cells * carriers), MIN_MEAN),
             other_means=np.maximum((gene_totals - carried) / (cells * (1 - carriers)), MIN_MEAN),
             share=carriers if prior is None else share_under_prior(carriers, prior),
@@ -118,5 +118,5 @@ def _top_share(scores: np.ndarray, share: float) -> np.ndarray:
     return above + tied * (wanted - above.sum()) / tied.sum()
 
 
-def _is_inverted(mixture: Mixture, direction: int) -> bool:
+def _is_inverted(mixture: PoissonMixture, direction: int) -> bool:
     return bool(direction * (mixture.carrier_means.sum() - mixture.other_means.sum()) < 0)

@@ -8,7 +8,7 @@ from scipy import stats
 from partcnv_cli.data.alleles import Alleles, Sites
 from partcnv_cli.model.alleles import snps
 from partcnv_cli.model.alleles.people import find_people
-from partcnv_cli.model.likelihood import alleles as likelihood
+from partcnv_cli.model.likelihood import allele_counts as likelihood
 
 CELLS, SITES = 120, 1_500
 

@@ -7,10 +7,10 @@ import pytest
 from numpy.testing import assert_allclose
 from plain_mixture import PlainMixture, derivatives, draw_counts
 
-from partcnv_cli.model.likelihood import cells as cells_module
-from partcnv_cli.model.likelihood.cells import Cells
+from partcnv_cli.model.likelihood import cell_terms as cells_module
+from partcnv_cli.model.likelihood.cell_terms import Cells
 from partcnv_cli.model.likelihood.expression import Segment
-from partcnv_cli.model.mixture.fit import Mixture, Pseudocounts
+from partcnv_cli.model.mixture.mixture import Mixture, Pseudocounts
 
 CELLS, EXCLUDED = 240, 30
 # Two clones share one loss, differ in the depth of another, and only the second has the gain.

@@ -1,5 +1,5 @@
 from partcnv_cli.data.hypothesis import AberrantClone
-from partcnv_cli.model.mixture.tree import name_classes, parent_of
+from partcnv_cli.model.calls.naming import name_classes, parent_of
 
 
 def steps(changes):

@@ -12,13 +12,13 @@ from support import REAL_DATA, needs_real_data
 
 from partcnv_cli.counts.prepare import QcLimits, prepare
 from partcnv_cli.karyotype.aberrations import hypothesis_of
-from partcnv_cli.karyotype.hypothesis import make_hypothesis
 from partcnv_cli.karyotype.reading import read_karyotype
-from partcnv_cli.model.published.changes import changed_genes, region_counts, rolling_mean
-from partcnv_cli.model.published.clones import clone_probabilities
+from partcnv_cli.karyotype.sought import make_hypothesis
+from partcnv_cli.model.published.joined import clone_probabilities
 from partcnv_cli.model.published.method import fit_published
+from partcnv_cli.model.published.region_fits import changed_genes, region_counts, rolling_mean
 from partcnv_cli.simulation.design import ARTICLE
-from partcnv_cli.simulation.samples import simulate_sample
+from partcnv_cli.simulation.drawing import simulate_sample
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 both_methods = pytest.mark.parametrize("refine", [False, True])

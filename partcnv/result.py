@@ -1,0 +1,173 @@
+"""What `partcnv.call` returns."""
+
+import os
+import re
+import warnings
+from collections.abc import Sequence
+from functools import cached_property
+from io import StringIO
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from partcnv_cli.cohort.all_cells import STRANGERS
+from partcnv_cli.cohort.cnv_matrix import USUAL_NAME, CnvMatrix, matrix_name, renamed_note
+from partcnv_cli.cohort.join import Called, join_cells
+from partcnv_cli.cohort.query import locate_all, query_table, region_lines
+from partcnv_cli.counts.annotations import frame_table
+from partcnv_cli.counts.h5ad import OBJECT
+from partcnv_cli.io.folder import result_folder
+from partcnv_cli.report import REPORT, add_report, require_extra
+from partcnv_cli.results.contents import ResultFiles
+from partcnv_cli.results.copy_numbers import SEGMENTS
+from partcnv_cli.results.limit_table import LIMITS
+from partcnv_cli.results.region_shares import genome_from
+from partcnv_cli.results.result_folders import read_table
+from partcnv_cli.results.tables import Table, table_text
+from partcnv_cli.results.text import json_text, well_formed
+
+if TYPE_CHECKING:
+    from anndata import AnnData
+
+LABELS = ("qc", "call", "clone")
+# A change's column, which the next result may lack.
+CHANGE_COLUMN = r"p_(gain|loss|loh)_\S+"
+# What the command `annotate` adds beside the columns of `cells`.
+COHORT_COLUMNS = ("partcnv_sample", "partcnv_patient", "partcnv_timepoint", "partcnv_changes")
+
+
+class ResultWarning(UserWarning):
+    """Something that may make a result wrong. Those of `call` are also in the summary."""
+
+
+class Result:
+    """The contents of a result folder. What is changed in its copies is never written."""
+
+    def __init__(self, files: ResultFiles, inputs: Sequence[Path]) -> None:
+        self._files, self._inputs = files, inputs
+
+    @cached_property
+    def summary(self) -> dict[str, Any]:
+        """`summary.json`: the verdicts, the found changes, the clones and the warnings."""
+        return well_formed(self._files.summary)
+
+    @cached_property
+    def cells(self) -> pd.DataFrame:
+        """`cells.tsv`, indexed by barcode."""
+        return self._cells()
+
+    @cached_property
+    def genes(self) -> pd.DataFrame:
+        """`genes.tsv`."""
+        return self._table("genes.tsv")
+
+    @cached_property
+    def cell_types(self) -> pd.DataFrame | None:
+        """`cell_types.tsv`, if cell types were given."""
+        return self._table("cell_types.tsv") if "cell_types.tsv" in self._files.tables else None
+
+    @cached_property
+    def segments(self) -> pd.DataFrame:
+        """`segments.tsv`: each clone's whole genome."""
+        return self._table(SEGMENTS)
+
+    def query(self, region: str | Sequence[str]) -> pd.DataFrame:
+        """The shares of cells that have lost or gained each region or gene, as `partcnv.query`."""
+        notes: list[str] = []
+        genome = genome_from(self._files.summary, self._table(LIMITS), self._table(SEGMENTS))
+        lines = region_lines(genome, locate_all(region_texts(region), notes))
+        return answer(query_table(lines), notes).drop(columns="sample")
+
+    def write(
+        self, out: str | os.PathLike[str], *, report: bool = False, force: bool = False
+    ) -> None:
+        """Write the result folder, as the command's --out, --report and --force do."""
+        if report:
+            require_extra()
+        folder, remade = Path(out), [REPORT] * report
+        with result_folder(folder, force=force, inputs=self._inputs, remade=remade) as staging:
+            self._files.write(staging)
+        if report:
+            add_report(folder)
+
+    def annotate(self, adata: "AnnData", *, key: str = "partcnv", cells: str | None = None) -> None:
+        """Add each column of `cells` to `obs` as `<key>_<column>`, in place of an earlier result's.
+
+        Cells are matched by name within their sample. In a merged object where that is not evident,
+        `cells` names this sample's, as in "sample=P1". A cell that the result lacks gets missing
+        values. `uns[key]` gets the summary as JSON text, which an .h5ad file can hold.
+
+        `obsm["X_cnv"]` gets the cells' log2 ratios along the genome, and `uns["cnv"]` their layout.
+        With another `key`, or beside another program's, the name `cnv` becomes `<key>_cnv`.
+        """
+        table = self._cells()
+        positions = self._positions(table, adata, cells)
+        stale = re.compile(f"{re.escape(key)}_{CHANGE_COLUMN}")
+        for name in list(adata.obs):
+            if stale.fullmatch(str(name)) or (key == "partcnv" and name in COHORT_COLUMNS):
+                adata.obs = adata.obs.drop(columns=name)
+        for column, values in table.reset_index(drop=True).reindex(positions).items():
+            adata.obs[f"{key}_{column}"] = values.array
+        adata.uns[key] = json_text(self._files.summary)
+
+        name, matrix = matrix_name(key, adata.obsm, adata.uns), CnvMatrix(len(positions))
+        if not self._files.cell_bins:  # An earlier result's would not agree with the new columns.
+            adata.obsm.pop(f"X_{name}", None)
+            adata.uns.pop(name, None)
+            return
+        rows = np.flatnonzero(positions >= 0)
+        matrix.fill(rows, table.index.to_numpy()[positions[rows]], self._files.cell_bins)
+        adata.obsm[f"X_{name}"] = np.vstack([block for _, block in matrix.blocks()])
+        adata.uns[name] = matrix.layout
+        if key == "partcnv" and name != USUAL_NAME:
+            warnings.warn(renamed_note(name), ResultWarning, stacklevel=2)
+
+    def __repr__(self) -> str:
+        summary = self._files.summary
+        parts = [f"{cells:,} {call}" for call, cells in summary["calls"].items() if cells]
+        parts += [f"{each['id']} {each['verdict']}" for each in summary["aberrations"]]
+        parts += [f"{each['id']} {each['verdict']} (found)" for each in summary["found"]]
+        return f"<partcnv.Result: {', '.join(parts)}>"
+
+    def _positions(self, table: pd.DataFrame, adata: "AnnData", cells: str | None) -> np.ndarray:
+        """(object's cells,) each one's row of `table`, or -1."""
+        choice = self._files.summary["parameters"]["cells"]
+        if cells is None and "=" not in (choice or "") and table.index.equals(adata.obs_names):
+            return np.arange(len(table))
+        stranger = table["qc"].isin(STRANGERS).to_numpy()
+        own, obs = np.flatnonzero(~stranger), frame_table(adata.obs)
+        called = Called("", table.index[own].to_numpy(), choice, table.index.to_numpy)
+        joined = join_cells([called], OBJECT, obs, cells=cells)
+        for note in joined.notes:
+            warnings.warn(note, ResultWarning, stacklevel=3)
+        match = joined.matches[called.name]
+        # The barcodes that were not called keep their `qc`, which gives the reason.
+        named = table.index.get_indexer(pd.Index(obs.index))
+        positions = np.where(match.libraries & stranger[named], named, -1)
+        positions[match.rows] = own[match.cells]
+        return positions
+
+    def _cells(self) -> pd.DataFrame:
+        cells = self._table("cells.tsv").set_index("barcode")
+        return cells.astype(dict.fromkeys(LABELS, object)).astype(dict.fromkeys(LABELS, "category"))
+
+    def _table(self, name: str) -> pd.DataFrame:
+        return _frame(self._files.tables[name])
+
+
+def region_texts(region: str | Sequence[str]) -> list[str]:
+    return list(map(str, np.atleast_1d(np.asarray(region, dtype=object))))
+
+
+def answer(table: Table, notes: Sequence[str]) -> pd.DataFrame:
+    """A query's table as a data frame, and its notes as warnings."""
+    for note in notes:
+        warnings.warn(note, ResultWarning, stacklevel=3)
+    return _frame(table)
+
+
+def _frame(table: Table) -> pd.DataFrame:
+    """Read from the file's text, so that it is the command's to the last digit."""
+    return read_table(StringIO("".join(table_text(table))))

@@ -1,0 +1,165 @@
+"""`cohort.tsv`, by sample and change, and `cohort_clones.tsv`, by sample, cell type and clone."""
+
+from collections.abc import Collection, Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from partcnv_cli.cohort.members import CohortSample
+from partcnv_cli.cohort.patients import courses
+from partcnv_cli.errors import InputError
+from partcnv_cli.genome.common import COMMON_CHANGES
+from partcnv_cli.io.spreadsheet import column_key, safe_text
+from partcnv_cli.results.follow_up import was_searched
+from partcnv_cli.results.lineage_words import lineages_of
+from partcnv_cli.results.result_folders import StoredResults
+from partcnv_cli.results.tables import Table, write_table
+
+SHARE = ("fraction", "fraction_low", "fraction_high")
+LIMIT_COLUMNS = {f"limit_{name}": name for name in COMMON_CHANGES}
+COLUMNS = (
+    *("sample", "patient", "timepoint", "aberration", "verdict", *SHARE, "metaphase_fraction"),
+    *("smallest_detectable_fraction", "cells", "median_counts", "method", "karyotype"),
+    *("reason", "warnings", "notes", "earlier", "donor_fraction", "recipient_verdict"),
+    *("suggested_karyotype", "origin", "lineage", *LIMIT_COLUMNS),
+)
+CLONE_COLUMNS = (
+    *("patient", "timepoint", "sample", "earlier", "cell_type", "cells", "clone", "verdict"),
+    *(*SHARE, "smallest_detectable_fraction", "parent", "aberrations", "new", "lost"),
+    "lineage",
+)
+NUMBERS = {*LIMIT_COLUMNS, *(name for name in COLUMNS if "fraction" in name)}
+# In `cohort.tsv`, the verdict of an unlisted change that is detected.
+FOUND = "found"
+NOTHING_TO_TEST = "nothing_to_test"
+# The `cell_type` of the sample as a whole.
+ALL_CELLS = "all_cells"
+
+Line = dict[str, Any]
+
+
+def change_lines(samples: Sequence[CohortSample]) -> list[Line]:
+    """A line for each sample and change, and one for a sample that has none."""
+    return [
+        _who(sample) | _own(sample) | line for sample in samples for line in _change_lines(sample)
+    ]
+
+
+def write_changes(samples: Sequence[CohortSample], lines: Sequence[Line], path: Path) -> None:
+    write_table(as_table(lines, [*COLUMNS, *_own(samples[0])], NUMBERS), path)
+
+
+def write_clones(samples: Sequence[CohortSample], path: Path) -> None:
+    """Each patient's samples in their order, and then those that have no patient."""
+    in_order = {each.name: each for course in courses(samples) for each in course.visits}
+    in_order |= {each.name: each for each in samples}
+    lines = [_who(sample) | line for sample in in_order.values() for line in clone_lines(sample)]
+    write_table(as_table(lines, CLONE_COLUMNS, NUMBERS), path)
+
+
+def clone_lines(sample: CohortSample) -> Iterator[Line]:
+    """Each clone's share, and a donor's, of all cells and then of each type."""
+    if not sample.results:
+        yield {"verdict": sample.state}
+        return
+    summary = sample.summary
+    whole = {"cell_type": ALL_CELLS, "cells": summary["qc"]["passed"]}
+    facts = {
+        clone["id"]: {key: clone[key] for key in ("verdict", "parent", "lineage")}
+        | {key: ";".join(clone[key]) for key in ("aberrations", "lost")}
+        | {"clone": clone["id"], "new": "yes" if clone["new"] else "no"}
+        for clone in summary["clones"]
+    }
+    yield from (whole | _share(clone) | facts[clone["id"]] for clone in summary["clones"])
+    if summary["donor"]:
+        # Its verdict and its limit are on the recipient's cells.
+        facts["donor"] = {"clone": "donor", "smallest_detectable_fraction": None}
+        yield whole | _share(summary["donor"]) | facts["donor"]
+    if not facts:
+        yield whole | {"verdict": NOTHING_TO_TEST}
+    for row in _cell_types(sample):
+        if row["clone"] in facts:
+            yield row | facts[row["clone"]]
+
+
+def _cell_types(sample: CohortSample) -> list[Line]:
+    assert sample.results
+    try:
+        columns = ("cell_type", "cells", "clone", *SHARE)
+        table = sample.results.optional_table("cell_types.tsv", columns)
+        if table is None:
+            return []
+        table = table.astype(dict.fromkeys(SHARE, float) | {"cells": int})
+    except (InputError, ValueError):
+        return []  # One that was edited past reading must not cost the cohort its tables.
+    return [{str(key): value for key, value in row.items()} for row in table.to_dict("records")]
+
+
+def _who(sample: CohortSample) -> Line:
+    return {
+        "sample": sample.name,
+        "patient": sample.patient,
+        "timepoint": sample.timepoint,
+        "earlier": sample.member.earlier or sample.summary.get("parameters", {}).get("earlier"),
+    }
+
+
+def _own(sample: CohortSample) -> Line:
+    return {
+        f"sheet_{heading}" if column_key(heading) in map(column_key, COLUMNS) else heading: text
+        for heading, text in sample.member.shared.items()
+    }
+
+
+def _change_lines(sample: CohortSample) -> list[Line]:
+    if not sample.results:
+        return [{"verdict": sample.state, "reason": sample.reason}]
+    summary, donor = sample.summary, sample.summary["donor"] or {}
+    whole = {
+        "cells": summary["qc"]["passed"],
+        "median_counts": round(summary["qc"]["median_counts"]),
+        "method": summary["parameters"]["method"],
+        "donor_fraction": donor.get("fraction"),
+        "recipient_verdict": donor.get("verdict"),
+        **{key: summary[key] for key in ("karyotype", "suggested_karyotype")},
+        **{column: summary["detection_limits"].get(name) for column, name in LIMIT_COLUMNS.items()},
+        **{key: " ".join(summary[key]) for key in ("warnings", "notes")},
+    }
+    clones = summary["clones"]
+    lines = [
+        {key: change[key] for key in ("origin", "reason", "metaphase_fraction")}
+        | _share(change)
+        | {"aberration": change["id"], "verdict": table_verdict(change)}
+        | {"lineage": ";".join(lineages_of(c for c in clones if change["id"] in c["aberrations"]))}
+        for change in sample.changes
+    ]
+    nothing = {"verdict": NOTHING_TO_TEST, "reason": nothing_to_show(sample.results)}
+    return [whole | line for line in lines or [nothing]]
+
+
+def table_verdict(change: dict[str, Any]) -> str:
+    unlisted = change["origin"] in ("found", "new")
+    return FOUND if unlisted and change["verdict"] == "detected" else change["verdict"]
+
+
+def nothing_to_show(results: StoredResults) -> str:
+    if was_searched(results):
+        return "No gain or loss is listed, and none was detected."
+    return "No gain or loss is listed, and the genome was not searched. This is not a negative."
+
+
+def _share(facts: dict[str, Any]) -> Line:
+    share = dict(zip(SHARE, (facts["fraction"], *facts["fraction_interval"]), strict=True))
+    return share | {"smallest_detectable_fraction": facts["smallest_detectable_fraction"]}
+
+
+def as_table(lines: Sequence[Line], names: Sequence[str], numbers: Collection[str]) -> Table:
+    def column(name: str) -> np.ndarray:
+        values = [line.get(name) for line in lines]
+        if name in numbers:
+            return np.array(values, dtype=float)
+        texts = [None if value in (None, "") else safe_text(str(value)) for value in values]
+        return np.array(texts, dtype=object)
+
+    return {safe_text(name): column(name) for name in names}

@@ -1,0 +1,194 @@
+"""Run a sheet's samples, each in a process of its own.
+
+A sample that is killed for its memory then takes no other with it, and a long sheet needs no more
+memory than its largest sample.
+"""
+
+import multiprocessing
+import signal
+import sys
+import time
+from collections import Counter, defaultdict, deque
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from multiprocessing.connection import Connection, wait
+from multiprocessing.process import BaseProcess
+from pathlib import Path
+from typing import Literal
+
+from partcnv_cli.cohort.columns import with_columns
+from partcnv_cli.cohort.paths import without_paths
+from partcnv_cli.cohort.patients import lost_earlier
+from partcnv_cli.cohort.plan import Job, content_digest, fingerprint
+from partcnv_cli.cohort.records import RunRecord, read_run, summary_digest, write_run
+from partcnv_cli.errors import InputError
+from partcnv_cli.genome.gene_table import shipped_genes
+from partcnv_cli.io.claim import BusyError
+from partcnv_cli.io.folder import USUAL_NAMES
+from partcnv_cli.pipeline import run_call
+from partcnv_cli.report import REPORT, add_report
+from partcnv_cli.results.follow_up import FOLLOW_UP
+from partcnv_cli.terminal import say
+
+# How often a task looks whether another has finished the earlier sample that both need.
+WAIT_SECONDS = 1.0
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings:
+    """What holds for every sample, and leaves the results as they are."""
+
+    out: Path
+    threads: int = 1
+    report: bool = False
+    forced: frozenset[str] = frozenset()  # the samples that --force is for
+
+
+@dataclass(frozen=True)
+class Outcome:
+    job: Job
+    state: Literal["done", "unchanged", "failed"]
+    error: str = ""
+
+
+def run_jobs(jobs: Sequence[Job], settings: Settings, *, at_once: int) -> Iterator[Outcome]:
+    """Yield each job's outcome as it ends. A job starts once the one that it follows has ended."""
+    # A forked process starts with the modules, the gene table and the shared files' digests.
+    # Only Linux forks safely.
+    context = multiprocessing.get_context("fork" if sys.platform == "linux" else "spawn")
+    shipped_genes()
+    uses = Counter(path for job in jobs for paths in job.files.values() for path in paths)
+    for shared in (path for path, count in uses.items() if count > 1):
+        with suppress(OSError):  # Each of its samples will report it.
+            content_digest(shared)
+    # A scheduler's SIGTERM then unwinds this process and the samples', which all tidy up.
+    signal.signal(signal.SIGTERM, _leave)
+    followers = defaultdict(list)
+    for job in jobs:
+        followers[job.earlier].append(job)
+    ready = deque(followers[""])
+    running: dict[Connection, tuple[BaseProcess, Job]] = {}
+    try:
+        while ready or running:
+            while ready and len(running) < at_once:
+                job = ready.popleft()
+                receiver, sender = context.Pipe(duplex=False)
+                started = context.Process(target=_work, args=(job, settings, sender))  # type: ignore[attr-defined]
+                started.start()
+                sender.close()
+                running[receiver] = started, job
+            answered = wait(list(running))
+            for receiver in [each for each in running if each in answered]:
+                ended = [_outcome(receiver, *running.pop(receiver))]
+                for outcome in ended:
+                    waiting = followers[outcome.job.row.sample]
+                    if outcome.state == "failed":
+                        _record_failure(outcome, settings.out)
+                        ended += [
+                            Outcome(job, "failed", lost_earlier(job.earlier)) for job in waiting
+                        ]
+                    else:
+                        ready.extendleft(reversed(waiting))
+                    yield outcome
+    finally:
+        for process, _ in running.values():
+            process.terminate()
+        for process, _ in running.values():
+            process.join()
+
+
+def _leave(number: int, frame: object) -> None:
+    sys.exit(128 + number)
+
+
+def _work(job: Job, settings: Settings, parent: Connection) -> None:
+    # Ctrl-C reaches every process. The parent answers it, and this one then tidies up and leaves.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    signal.signal(signal.SIGTERM, _leave)
+    try:
+        parent.send(("done" if _call_in_turn(job, settings) else "unchanged", ""))
+    except (InputError, OSError) as error:
+        parent.send(("failed", with_columns(str(error))))
+    except MemoryError:
+        parent.send(("failed", "out of memory. Ask for more, or lower --jobs."))
+
+
+def _call_in_turn(job: Job, settings: Settings) -> bool:
+    """Wait while another run has the sample's folder, as the tasks of one patient do."""
+    folder = settings.out / job.row.sample
+    called = waited = False
+    while True:
+        try:
+            called = called or _call(job, settings)
+            if settings.report and not (folder / REPORT).exists():
+                add_report(folder)
+            return called
+        except BusyError:
+            if not waited:
+                say(f"{job.row.sample}: waiting for another run that is writing its folder.")
+            waited = True
+            time.sleep(WAIT_SECONDS)
+
+
+def _call(job: Job, settings: Settings) -> bool:
+    """Bring the sample's folder up to date, and say whether that took a run."""
+    out, sample = settings.out, job.row.sample
+    folder, force = out / sample, sample in settings.forced
+    if folder.resolve().parent != out.resolve():
+        raise InputError(f"{folder} is a link that leads out of {out}. Remove the link.")
+    followed = read_run(out, job.earlier) if job.earlier else None
+    earlier = followed.fingerprint if followed else ""
+    wanted = fingerprint(job, earlier)
+    # In this order: another task records its start before it replaces the summary.
+    present, last = summary_digest(folder), read_run(out, sample)
+    if (
+        not force
+        and last
+        and (last.state, last.fingerprint, last.summary) == ("done", wanted, present)
+        and all((folder / name).is_file() for name in (*USUAL_NAMES, FOLLOW_UP))
+    ):
+        if last.request != job.row.request:
+            write_run(out, sample, replace(last, request=job.row.request))
+        return False
+    # A run that was cut short may have published its results without recording them.
+    ours = last is not None and (
+        last.state == "started" or summary_digest(folder) in (None, last.summary)
+    )
+    if present and not ours and not force:
+        raise InputError(
+            f"{folder} holds results that `partcnv batch` did not write, or an edited summary. "
+            "Move them, or replace them with --force."
+        )
+    run = RunRecord("started", job.row.request, wanted, present, earlier)
+    write_run(out, sample, run)
+    options = replace(job.options, earlier=out / job.earlier) if job.earlier else job.options
+    remade = [REPORT] * settings.report
+    run_call(options, folder, force=ours or force, remade=remade, threads=settings.threads)
+    write_run(out, sample, replace(run, state="done", summary=summary_digest(folder)))
+    return True
+
+
+def _outcome(receiver: Connection, process: BaseProcess, job: Job) -> Outcome:
+    answer = None
+    with receiver, suppress(EOFError):
+        answer = receiver.recv()
+    process.join()
+    error = f"its process ended with status {process.exitcode}. See the messages of the run."
+    if process.exitcode == -signal.SIGKILL:
+        error = "its process was killed, most likely for its memory. Ask for more, or lower --jobs."
+    process.close()
+    return Outcome(job, *answer) if answer else Outcome(job, "failed", error)
+
+
+def _record_failure(outcome: Outcome, out: Path) -> None:
+    job, sample = outcome.job, outcome.job.row.sample
+    last = read_run(out, sample)
+    summary = last.summary if last else None
+    if last and last.state == "started":
+        summary = summary_digest(out / sample)
+    paths = {name: [getattr(job.options, name), *files] for name, files in job.files.items()}
+    # A column's values, which help in the terminal, may be the names of a study's patients.
+    error = outcome.error.partition(" The values are ")[0]
+    reason = without_paths(error, paths | {"out": [out]})
+    write_run(out, sample, RunRecord("failed", job.row.request, summary=summary, reason=reason))

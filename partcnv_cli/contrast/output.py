@@ -1,0 +1,107 @@
+"""The files of `partcnv contrast`, in a folder of their own or beside the calls."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from partcnv_cli import __version__
+from partcnv_cli.contrast.compared_genes import ComparedGenes
+from partcnv_cli.contrast.contrast_options import ContrastOptions
+from partcnv_cli.contrast.differential import changed_genes
+from partcnv_cli.contrast.enrichment import COLUMNS, GeneSet, enrich
+from partcnv_cli.counts.find import file_name
+from partcnv_cli.errors import InputError
+from partcnv_cli.io.folder import SUMMARY, added_files, result_folder
+from partcnv_cli.io.spreadsheet import safe_text
+from partcnv_cli.results import SCHEMA_VERSION
+from partcnv_cli.results.contrast_names import CONTRAST, DIFFERENTIAL, ENRICHMENT
+from partcnv_cli.results.summary import write_json
+from partcnv_cli.results.tables import table_text
+
+# Columns that came after version 0.1.0 stand last.
+BASELINE = ("against", "confounded_with")
+TEST = ("gene", "cell_type", "clone", "log2_fold_change", "p_value", "p_adjusted", "in_aberration")
+SAMPLE_COLUMNS = (*TEST, "detected_clone", "detected_normal", "gene_id", "chromosome", *BASELINE)
+COHORT_COLUMNS = (*TEST, "patients", "gene_id", "chromosome", *BASELINE)
+
+# A comparison as `contrast.json` describes it, and its table of genes.
+Tested = tuple[dict[str, Any], pd.DataFrame]
+
+
+@contextmanager
+def contrast_folder(out: Path, options: ContrastOptions, *, force: bool) -> Iterator[Path]:
+    """Yield a folder to write in, whose files replace an earlier contrast's and nothing else."""
+    if out.resolve() != options.calls.resolve():
+        if (out / SUMMARY).exists():
+            raise InputError(
+                f"{out} holds another run's results. Give `out=` a new folder, or the calls'."
+            )
+        given = [*vars(options).values(), *options.gene_sets, *options.reference]
+        inputs = [path for path in given if isinstance(path, Path)]
+        with result_folder(out, force=force, inputs=inputs) as staging:
+            yield staging
+        return
+    with added_files(out, force=force) as staging:
+        if (out / CONTRAST).exists() and not force:
+            raise InputError(f"{out} already holds a contrast. Add `force=` to replace it.")
+        yield staging
+        # An earlier enrichment would not match the new genes. It is replaced before it is removed,
+        # so that a file which partcnv did not write is protected as usual.
+        stale = (out / ENRICHMENT).exists() and not options.gene_sets
+        if stale:
+            (staging / ENRICHMENT).touch()
+    if stale:
+        (out / ENRICHMENT).unlink()
+
+
+def write_tests(
+    tests: Sequence[Tested],
+    features: ComparedGenes,
+    sets: Sequence[GeneSet] | None,
+    columns: Sequence[str],
+    folder: Path,
+) -> list[dict[str, Any]]:
+    """Write the tables, whose rows are numbers in `features`. Return the comparisons' tallies."""
+    tested = np.unique(
+        np.concatenate([np.zeros(0, dtype=int), *(table.index for _, table in tests)])
+    )
+    names = (
+        pd.DataFrame({"gene": features.symbol, "gene_id": features.id}).iloc[tested].map(safe_text)
+    )
+    names["chromosome"] = features.chromosome[tested]
+    _write_stacked(((pair, t.join(names)) for pair, t in tests), columns, folder / DIFFERENTIAL)
+    if sets is not None:
+        enriched = ((pair, enrich(table, sets, features.symbol)) for pair, table in tests)
+        _write_stacked(enriched, ("cell_type", "clone", *COLUMNS, *BASELINE), folder / ENRICHMENT)
+    return [
+        pair | {"genes": len(table)} | {way: len(g) for way, g in changed_genes(table).items()}
+        for pair, table in tests
+    ]
+
+
+def write_summary(options: ContrastOptions, content: dict[str, Any], folder: Path) -> None:
+    def named(value: Any) -> Any:
+        """A file's folder would leak a path into what is shared."""
+        if isinstance(value, tuple):
+            return list(map(named, value))
+        return file_name(value) if isinstance(value, Path) else value
+
+    parameters = {k: named(v) for k, v in vars(options).items() if k not in ("counts", "calls")}
+    start = {"schema_version": SCHEMA_VERSION, "version": __version__, "command": "contrast"}
+    write_json(start | {"parameters": parameters} | content, folder / CONTRAST)
+
+
+def _write_stacked(tests: Iterable[Tested], columns: Sequence[str], path: Path) -> None:
+    """Each comparison's table under one header, which stands even without a comparison."""
+    with path.open("w", encoding="utf-8", newline="") as file:
+        file.write("\t".join(columns) + "\n")
+        for pair, table in tests:
+            labels = {name: pair[name] for name in ("clone", *BASELINE)}
+            labelled = table.assign(cell_type=safe_text(pair["cell_type"]), **labels)
+            rows = {name: labelled[name].to_numpy() for name in columns}
+            file.writelines(islice(table_text(rows, significant=True), 1, None))

@@ -1,0 +1,108 @@
+"""What a karyotype means: its clones, and their net copies for each segment."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from partcnv_cli.data.hypothesis import Kind, Sex, kind_of
+from partcnv_cli.data.region import Region
+from partcnv_cli.karyotype.line import Line
+from partcnv_cli.karyotype.written import Range
+
+
+@dataclass(frozen=True)
+class ChangedSegment:
+    """A segment whose copies differ from the patient's normal cells. None overlap in a clone."""
+
+    region: Region
+    baseline: int  # copies in the patient's normal cells, scaled to the clone's ploidy
+    delta: int  # 0 where an assay saw a copy-neutral loss of heterozygosity
+    certain: bool
+
+    @property
+    def kind(self) -> Kind:
+        return kind_of(self.delta)
+
+
+@dataclass(frozen=True)
+class Cause:
+    """A region that one event would change if it stood alone, or that an assay saw changed."""
+
+    iscn: str
+    region: Region
+    gain: bool
+    certain: bool
+    bands: tuple[str, ...] = ()  # its breakpoints on this chromosome, as written
+    fraction: float | None = None  # of the cells, where it was counted apart from its clone
+
+
+@dataclass(frozen=True)
+class Finding:
+    """A change that FISH, an array or the user gives."""
+
+    iscn: str
+    change: ChangedSegment
+    core: Region  # what another change must touch to be the same one
+    bands: tuple[str, ...] = ()
+    # An array knows both ends. Two probes know the least that is changed, and one knows no end.
+    ends: Literal["exact", "least", "unknown"] = "least"
+    deltas: Range | None = None  # the changes of copies that fit, where they were counted
+    spared: tuple[Region, ...] = ()  # places that the same cells show not to have it
+    probed: Region | None = None  # all that was seen of it, where the rest is only its bands
+
+    def touches(self, change: ChangedSegment) -> bool:
+        return change.kind == self.change.kind and change.region.overlaps(self.core)
+
+    def fits(self, change: ChangedSegment) -> bool:
+        """Whether it has the change's copies. Those of another ploidy cannot be compared."""
+        if self.deltas is None or change.baseline != self.change.baseline:
+            return True
+        return self.deltas[0] <= change.delta <= self.deltas[1]
+
+
+@dataclass(frozen=True)
+class Pattern:
+    """Findings that were counted together."""
+
+    findings: tuple[Finding, ...]
+    fraction: float | None
+    nuclei: int | None = None
+    apart: bool = False  # in other cells than the patterns before it
+    ploidy: int = 2
+
+
+@dataclass(frozen=True, kw_only=True)
+class Clone:
+    id: str  # the `clone` label of its cells: "clone_1", "normal" or "donor"
+    iscn: str
+    metaphases: int | None = None
+    fraction: float | None = None  # its share of all the cells that were counted
+    nuclei: int | None = None  # the interphase nuclei among those
+    ploidy: int = 2
+    donor: bool = False
+    composite: bool = False
+    assay: bool = False  # from FISH, an array or the like, and not from banding
+    unidentified: bool = False  # it holds material of unknown origin, such as a marker
+    changes: tuple[ChangedSegment, ...] = ()
+    causes: tuple[Cause, ...] = ()
+    # A number for each acquired event, inherited ones included. Equal events have equal numbers.
+    events: tuple[int, ...] = ()
+    parent: int | None = None  # the index of the clone that idem, sl or sdl names
+    # The other cells of a composite whose changes exclude each other, such as +7 and -7.
+    variants: tuple["Clone", ...] = ()
+
+    def share_of(self, cause: Cause) -> float | None:
+        """Of the cells that show one of its changes, which an assay may have counted apart."""
+        return cause.fraction if self.assay and self.composite else self.fraction
+
+
+@dataclass(frozen=True)
+class Karyotype:
+    text: str = ""
+    clones: tuple[Clone, ...] = ()
+    notes: tuple[str, ...] = ()
+    sex: Sex | None = None
+    donor_sex: Sex | None = None
+    constitutional: tuple[Region, ...] = ()
+    lines: tuple[Line, ...] = ()  # the events of the banded clones, which come first
+    # All that were counted, those in no clone too. None when a banded clone has no count.
+    metaphases: int | None = None

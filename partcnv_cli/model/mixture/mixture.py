@@ -1,0 +1,340 @@
+"""A mixture of classes of cells, each with its own dosage in each segment. Class 0 is normal.
+
+For cell c in class k, a segment's count has the mean `expected · exp(δ · x_c + ρ · r_k)`: δ is the
+region effect, r_k the class's expected log ratio, and ρ the response at that level. The log odds of
+a class against class 0 are its slopes times the cell's features.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from copy import copy
+from dataclasses import dataclass
+from functools import cached_property, reduce
+
+import numpy as np
+
+from partcnv_cli.data.blocks import Result, slices
+from partcnv_cli.data.sample import BLOCK_CELLS, HELD_CELLS
+from partcnv_cli.model.em import Ascent
+from partcnv_cli.model.likelihood.cell_terms import Cells, by_rows
+from partcnv_cli.model.likelihood.expression import Likelihood, Segment, state_effect
+
+# Plain EM crawls when single cells say little. The slopes' step takes this share of EM's
+# curvature, and the rest from the observed scores.
+CAUTION = 0.3
+# Smaller shares, once squared, leave float32's normal range and slow every product.
+LOG_RANGE = 25
+
+
+@dataclass(frozen=True)
+class Parameters:
+    effects: np.ndarray  # (segments, terms)
+    response: np.ndarray  # (segments, the most log ratios other than 0 that one has)
+    slopes: np.ndarray  # (classes - 1, features)
+
+    @property
+    def packed(self) -> np.ndarray:
+        return np.concatenate([self.effects.ravel(), self.response.ravel(), self.slopes.ravel()])
+
+
+@dataclass(frozen=True)
+class Pseudocounts:
+    """A Dirichlet prior on the classes' shares among some cells."""
+
+    counts: np.ndarray  # (classes,)
+    weights: np.ndarray  # float32 (cells,), adding up to 1
+
+    def log_density(self, found: "Posterior") -> float:
+        return float(self.counts @ np.log(found.prior @ self.weights))
+
+
+@dataclass(frozen=True)
+class Posterior:
+    log_likelihood: float
+    classes: np.ndarray  # (classes, cells)
+    prior: np.ndarray  # (classes, cells)
+
+
+@dataclass(frozen=True)
+class Scores(Posterior):
+    """Of one block of cells."""
+
+    cells: slice
+    # (levels, cells), where a level is one log ratio in one segment.
+    level_log_likelihood: np.ndarray
+    score: np.ndarray  # for the log mean, times the probability of the level
+    information: np.ndarray
+
+
+class Mixture:
+    def __init__(
+        self,
+        cells: Cells,
+        segments: Sequence[Segment],
+        log_ratios: np.ndarray,
+        *,
+        elsewhere: np.ndarray | None = None,
+        pseudocounts: Sequence[Pseudocounts] = (),
+    ) -> None:
+        """`log_ratios` is (classes, segments).
+
+        `elsewhere` (classes, cells) is the log likelihood of segments that are not fitted again.
+        """
+        self.cells, self.segments, self.log_ratios = cells, segments, log_ratios
+        self.elsewhere, self.pseudocounts = elsewhere, pseudocounts
+        levels = [
+            (s, r) for s, column in enumerate(log_ratios.T.tolist()) for r in sorted(set(column))
+        ]
+        self.level_segment = np.array([s for s, _ in levels], dtype=int)
+        self.level_ratio = np.array([r for _, r in levels])
+        self.has_level = (log_ratios[:, self.level_segment] == self.level_ratio).astype(np.float32)
+        in_segment = np.arange(len(segments))[:, None] == self.level_segment
+        self._in_segment = in_segment.astype(np.float32)
+        # Each level of a segment has a response of its own, as no copy is no multiple of one.
+        rank = (in_segment * (self.level_ratio != 0)).cumsum(axis=1)[:, None]
+        slots = np.arange(1, max(rank.max(initial=0), 1) + 1)[:, None]
+        self._by_ratio = ((rank == slots) * in_segment[:, None] * self.level_ratio).astype(
+            np.float32
+        )
+        terms = len(cells.design)
+        self._precision = np.reshape([each.precision for each in segments], (-1, terms, terms))
+        spread = np.array([each.response_sd for each in segments])
+        # Among very many cells, a class with next to no response would pay for any slight misfit.
+        firmness = max(cells.design.shape[1] / HELD_CELLS, 1)
+        self._response_precision = np.outer(firmness / spread**2, np.ones(len(slots)))
+
+    def start(self, slopes: np.ndarray, classes: np.ndarray | None) -> Ascent:
+        """From the region effects that fit the cells' `classes`, or else from none."""
+        effects = np.zeros(self._precision.shape[:2])
+        if classes is not None and len(effects):
+            ratios = np.exp(self.log_ratios.T, dtype=np.float32) @ classes
+            taken_up = state_effect(ratios, self.cells.design, self.cells.projection)
+            effects = [each.effect for each in self.segments] - taken_up
+        return self.resume(Parameters(effects, np.ones_like(self._response_precision), slopes))
+
+    def with_elsewhere(self, elsewhere: np.ndarray) -> "Mixture":
+        other = copy(self)
+        other.elsewhere = elsewhere
+        return other
+
+    def resume(self, at: Parameters) -> Ascent:
+        return Ascent(self._step, at.packed)
+
+    def unpack(self, vector: np.ndarray) -> Parameters:
+        segments, terms = self._precision.shape[:2]
+        first, second = segments * terms, segments * terms + self._response_precision.size
+        response = vector[first:second].reshape(self._response_precision.shape)
+        slopes = vector[second:].reshape(-1, len(self.cells.features))
+        return Parameters(vector[:first].reshape(segments, terms), response, slopes)
+
+    def fitted_log_ratios(self, at: Parameters) -> np.ndarray:
+        """(classes, segments)"""
+        return self.has_level @ np.einsum("sm,sml->ls", at.response, self._by_ratio)
+
+    def posterior(self, at: Parameters) -> Posterior:
+        parts = self.in_blocks(at, lambda found: (found.log_likelihood, found.classes, found.prior))
+        fits, classes, prior = zip(*parts, strict=True)
+        return Posterior(sum(fits), np.hstack(classes), np.hstack(prior))
+
+    def in_blocks(
+        self, at: Parameters, use: Callable[[Scores], Result], tilt: np.ndarray | None = None
+    ) -> Iterator[Result]:
+        """The E step. `tilt` (classes,) adds to each class's log likelihood, for derivatives."""
+        effects = at.effects.astype(np.float32)
+        log_ratio = np.einsum("sm,sml->l", at.response, self._by_ratio).clip(-8, 4)
+        ratio = np.exp(log_ratio, dtype=np.float32)[:, None]
+
+        def work(cells: slice) -> Result:
+            expected, likelihood = (
+                self._whole if len(self.cells.blocks) == 1 else self._counts(cells)
+            )
+            mean = by_rows(effects, self.cells.design[:, cells].T)
+            np.exp(mean.clip(-8, 8, out=mean), out=mean)
+            mean *= expected
+            mean = mean[self.level_segment]
+            mean *= ratio
+            level_fit, score, information = likelihood.with_derivatives(mean)
+            odds, joint = self._log_odds(at, cells), self.has_level @ level_fit
+            joint += odds
+            if self.elsewhere is not None:
+                joint += self.elsewhere[:, cells] if self.elsewhere.shape[1] > 1 else self.elsewhere
+            if tilt is not None:
+                joint += tilt[:, None]
+            fit = _to_shares(joint) - _to_shares(odds)
+            in_level = self.has_level.T @ joint
+            score *= in_level
+            information *= in_level
+            return use(Scores(fit, joint, odds, cells, level_fit, score, information))
+
+        return self.cells.in_blocks(work)
+
+    def class_log_likelihood(self, at: Parameters, segments: np.ndarray) -> np.ndarray:
+        """(classes, cells) from the segments of a mask."""
+        levels = self.has_level * segments[self.level_segment]
+        return np.hstack(
+            list(self.in_blocks(at, lambda found: levels @ found.level_log_likelihood))
+        )
+
+    def segment_log_prior(self, at: Parameters) -> float:
+        """Of the region effects and the responses, less a constant."""
+        effects = np.einsum("si,sij,sj", at.effects, self._precision, at.effects)
+        return -float(effects + ((at.response - 1) ** 2 * self._response_precision).sum()) / 2
+
+    def occam_factor(self, at: Parameters, found: Posterior) -> float:
+        """What Laplace's approximation charges for the slopes that the fit was free to choose.
+
+        A class is as likely as not to have one share in all cells, and so only its first slope.
+        """
+        curvature = self.cells.feature_gram((found.classes - found.prior)[1:] ** 2)
+        curvature = curvature + np.eye(len(self.cells.features))
+        # Savage and Dickey's ratio: the other slopes' posterior density at 0, over their prior's.
+        others, rest = np.linalg.inv(np.linalg.inv(curvature)[:, 1:, 1:]), at.slopes[:, 1:]
+        even = (np.linalg.slogdet(others)[1] - np.einsum("ki,kij,kj->k", rest, others, rest)) / 2
+        return float(
+            (np.linalg.slogdet(curvature)[1] / 2 - np.logaddexp(0, even) + np.log(2)).sum()
+        )
+
+    def information(self, at: Parameters) -> np.ndarray:
+        """(parameters, parameters): the posterior's curvature, from the cells' scores."""
+        information = reduce(np.add, self.in_blocks(at, self._score_products))
+        classes = len(self.log_ratios)
+        slopes = np.kron(2 * np.eye(classes - 1) - 2 / classes, np.eye(len(self.cells.features)))
+        first = 0
+        for block in (*self._precision, np.diag(self._response_precision.ravel()), slopes):
+            own = slice(first, first := first + len(block))
+            information[own, own] += block
+        return information
+
+    def share_gradient(self, at: Parameters) -> np.ndarray:
+        """(classes, parameters) of each class's mean probability."""
+        nudge, classes = 0.02, len(self.log_ratios)
+        gradients = [
+            reduce(np.add, self.in_blocks(at, self._gradient, tilt))
+            for tilt in nudge * np.eye(classes + 1, classes, dtype=np.float32)
+        ]
+        return (np.array(gradients[:-1]) - gradients[-1]) / (nudge * self.cells.design.shape[1])
+
+    @cached_property
+    def _whole(self) -> tuple[np.ndarray, Likelihood]:
+        return self._counts(self.cells.blocks[0])
+
+    def _counts(self, cells: slice) -> tuple[np.ndarray, Likelihood]:
+        """Each segment's expected counts, and each level's likelihood."""
+        observed, expected, size = (
+            np.array([getattr(each, name)[cells] for each in self.segments], np.float32).reshape(
+                -1, cells.stop - cells.start
+            )
+            for name in ("observed", "expected", "size")
+        )
+        floor = np.reshape([each.floor for each in self.segments], (-1, 1))
+        return expected, Likelihood(*(each[self.level_segment] for each in (observed, size, floor)))
+
+    def _log_odds(self, at: Parameters, cells: slice) -> np.ndarray:
+        odds = np.zeros((len(self.log_ratios), cells.stop - cells.start), dtype=np.float32)
+        free = by_rows(at.slopes.astype(np.float32), self.cells.features[:, cells].T)
+        np.add(free, self.cells.log_eligible[cells], out=odds[1:])
+        return odds
+
+    def _score_products(self, found: Scores) -> np.ndarray:
+        """(parameters, parameters) from each cell's gradient of the log likelihood."""
+        design, features = self.cells.design[:, found.cells], self.cells.features[:, found.cells]
+
+        def products(part: slice) -> np.ndarray:
+            score, residual = found.score[:, part], found.classes[1:, part] - found.prior[1:, part]
+            effects = (self._in_segment @ score)[:, None] * design[:, part]
+            slopes = residual[:, None] * features[:, part]
+            scores = np.vstack([*effects, *(self._by_ratio @ score), *slopes])
+            return (scores @ scores.T).astype(float)
+
+        return reduce(np.add, map(products, slices(design.shape[1], BLOCK_CELLS * 4)))
+
+    def _gradient(self, found: Scores, residual: np.ndarray | None = None) -> np.ndarray:
+        """Of the log likelihood, in the order of the packed parameters.
+
+        `residual` (classes - 1, cells) is the derivative for the log odds, if it has further terms.
+        """
+        residual = found.classes[1:] - found.prior[1:] if residual is None else residual
+        effects = by_rows(self._in_segment @ found.score, self.cells.design[:, found.cells])
+        response = self._by_ratio @ found.score.sum(axis=1)
+        slopes = by_rows(residual, self.cells.features[:, found.cells])
+        return np.concatenate([effects.ravel(), response.ravel(), slopes.ravel()], dtype=float)
+
+    def _shares(self, at: Parameters) -> np.ndarray:
+        """(pseudocounts, classes) the prior's mean among each one's cells."""
+
+        def shares(cells: slice) -> np.ndarray:
+            _to_shares(prior := self._log_odds(at, cells))
+            return np.array([prior @ each.weights[cells] for each in self.pseudocounts])
+
+        return reduce(np.add, self.cells.in_blocks(shares))
+
+    def _step(self, vector: np.ndarray) -> tuple[np.ndarray, float]:
+        """An E step, and one Newton step for each segment and each class."""
+        at, stride = self.unpack(vector), self.cells.some_design[0]
+        pull = np.matmul(self._precision, at.effects[..., None])[..., 0]
+        stray = (at.response - 1) * self._response_precision
+        # No class is special: the prior is on the slopes about their mean, class 0's included.
+        restraint = 2 * (at.slopes - at.slopes.sum(axis=0) / len(self.log_ratios))
+        penalty = (at.effects * pull).sum() + (stray * (at.response - 1)).sum()
+        objective, wanted = -(penalty + (at.slopes * restraint).sum()) / 2, []
+        for each, shares in zip(
+            self.pseudocounts, self._shares(at) if self.pseudocounts else (), strict=True
+        ):
+            objective += float(each.counts @ np.log(shares))
+            wanted.append((each.counts / shares).astype(np.float32))
+
+        def sums_of(found: Scores) -> tuple:
+            prior, residual = found.prior[1:], found.classes[1:] - found.prior[1:]
+            weights = CAUTION * prior * (1 - prior) + (1 - CAUTION) * residual**2
+            for each, own in zip(self.pseudocounts, wanted, strict=True):
+                residual += prior * (own[1:, None] - own @ found.prior) * each.weights[found.cells]
+            return (
+                found.information[:, -found.cells.start % stride :: stride] * stride,
+                found.information.sum(axis=1),
+                found.log_likelihood,
+                self._gradient(found, residual),
+                self.cells.feature_sums(weights, found.cells),
+            )
+
+        some, *others = zip(*self.in_blocks(at, sums_of), strict=True)
+        information, fit, packed, features = (reduce(np.add, each) for each in others)
+        gradient, curvature = (
+            self.unpack(packed),
+            self._segment_curvature(np.hstack(some), information),
+        )
+        towards = np.column_stack([gradient.effects - pull, gradient.response - stray])
+        move = np.linalg.solve(curvature, towards[..., None])[..., 0]
+        ridge = (2 - 2 / len(self.log_ratios)) * np.eye(len(self.cells.features))
+        turn = np.linalg.solve(
+            self.cells.rough_feature_gram(features) + ridge,
+            (gradient.slopes - restraint)[..., None],
+        )
+        terms = len(self.cells.design)
+        return vector + Parameters(move[:, :terms], move[:, terms:], turn).packed, objective + fit
+
+    def _segment_curvature(self, information: np.ndarray, totals: np.ndarray) -> np.ndarray:
+        """For each segment, of its region effect and its responses together.
+
+        The levels' `information` is of the cells of `some_design`, and `totals` of all the cells.
+        """
+        (_, some, products), terms = self.cells.some_design, len(self.cells.design)
+        slots = np.arange(terms, terms + self._by_ratio.shape[1])
+        curvature = np.zeros((len(self.segments), slots[-1] + 1, slots[-1] + 1))
+        gram = self._in_segment @ information @ products
+        curvature[:, :terms, :terms] = gram.reshape(self._precision.shape) + self._precision
+        curvature[:, terms:, :terms] = self._by_ratio @ (information @ some)
+        curvature[:, :terms, terms:] = curvature[:, terms:, :terms].mT
+        # A rare class may have no cell among those few.
+        totals = np.maximum(information.sum(axis=1), totals)
+        curvature[:, slots, slots] = self._by_ratio**2 @ totals + self._response_precision
+        return curvature
+
+
+def _to_shares(logs: np.ndarray) -> float:
+    """Turn (classes, cells) logarithms into shares in place, and give their log sums' total."""
+    highest = logs.max(axis=0)
+    logs -= highest
+    np.exp(np.maximum(logs, -LOG_RANGE, out=logs), out=logs)
+    total = logs.sum(axis=0)
+    logs /= total
+    highest += np.log(total, out=total)
+    return float(highest.sum(dtype=float))

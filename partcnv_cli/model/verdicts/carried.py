@@ -1,0 +1,127 @@
+"""Read the classes' copy-number profiles as changes, and match those with the listed ones."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from partcnv_cli.data.hypothesis import Hypothesis
+from partcnv_cli.model.likelihood.bins import Bins
+from partcnv_cli.model.mixture.genotypes import Genotypes, rounded
+from partcnv_cli.model.search.changes import Change, changes_of
+from partcnv_cli.model.search.prior import Tree
+
+
+@dataclass(frozen=True)
+class Carried:
+    change: Change
+    classes: np.ndarray  # (classes,) bool
+    listed: str | None  # the aberration that it is
+    covers: tuple[str, ...] = ()  # aberrations that are a small part of it
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return (self.listed, *self.covers) if self.listed else self.covers
+
+    @property
+    def name(self) -> str | None:
+        """The aberration whose prior it has."""
+        return next(iter(self.names), None)
+
+
+def carried_changes(
+    bins: Bins,
+    genotypes: Genotypes,
+    tree: Tree,
+    hypothesis: Hypothesis,
+    listed: Mapping[str, Change],
+) -> list[Carried]:
+    """In genome order."""
+    dosage, sizes = genotypes.dosage, genotypes.member.sum(axis=1)
+    explained: list[list[tuple[Change, str | None]]] = [[] for _ in dosage]
+    for number, parent in tree.parents.items():
+        inherited = [] if parent is None else explained[parent]
+        explained[number] = _explain(bins, dosage[number], inherited, hypothesis, listed)
+    classes: dict[tuple[Change, str | None], list[int]] = {}
+    for number, own in enumerate(explained):
+        for change, name in own:
+            if name:
+                # Where classes have unlike changes in a listed region, the main one is meant.
+                weights: Counter[Change] = Counter()
+                for size, each in zip(sizes, explained, strict=True):
+                    weights.update(
+                        {r: size * r.overlap(listed[name]) for r, n in each if n == name}
+                    )
+                ((best, _),) = weights.most_common(1)
+                pieces = (each for each, other in own if other == name)
+                name = name if max(map(best.overlap, pieces)) >= 0.5 else None
+            classes.setdefault((change, name), []).append(number)
+    matched = {name for _, name in classes}
+    stepless = {n for clone in hypothesis.clones for n, step in clone.steps.items() if not step}
+    carried = []
+    for (change, name), numbers in sorted(classes.items(), key=lambda item: item[0][0].start):
+        covers = tuple(
+            other
+            for other, part in listed.items()
+            if other != name
+            and (not name or other in stepless)
+            and _covers(change, part, other in matched)
+        )
+        carried.append(Carried(change, np.isin(np.arange(len(dosage)), numbers), name, covers))
+    return carried
+
+
+def _explain(
+    bins: Bins,
+    dosage: np.ndarray,
+    inherited: Sequence[tuple[Change, str | None]],
+    hypothesis: Hypothesis,
+    listed: Mapping[str, Change],
+) -> list[tuple[Change, str | None]]:
+    """One class's changes. It keeps those of its parent that it has, at its own copy number.
+
+    The other listed ones take the runs that they fit best, in turn.
+    """
+    steps, left, found = dosage - 1, dict(listed), []
+    for change, name in inherited:
+        own = steps[change.run] * np.sign(change.step)
+        if own.min() > 1e-6:
+            found.append(
+                (replace(change, step=float(rounded(own.min()) * np.sign(change.step))), name)
+            )
+            steps[change.run] -= found[-1][0].step
+            left.pop(name or "", None)
+    while pairs := [
+        (run.overlap(change), name, run)
+        for run in changes_of(bins, steps)
+        for name, change in left.items()
+        if run.lies_in(change)
+    ]:
+        _, name, run = max(pairs, key=lambda pair: pair[0])
+        change = left.pop(name)
+        mates = {each for clone in hypothesis.clones if name in clone.steps for each in clone.steps}
+        for other in (left[each] for each in left if each in mates):
+            # A listed change the other way, next to the run, may have undone a part of it.
+            undoes = (-other).shared_bins(change) == len(other) < len(change)
+            if undoes and (
+                other.start <= run.stop < other.stop or other.start < run.start <= other.stop
+            ):
+                run = Change(min(run.start, other.start), max(run.stop, other.stop), run.step)
+        steps[run.run] -= run.step
+        found.append((run, name))
+    # A listed change may be in several pieces.
+    for run in changes_of(bins, steps):
+        around = (name for _, name in found if name and run.lies_in(listed[name]))
+        further = any(run.shared_bins(each) for each, _ in found)
+        found.append((run, None if further else next(around, None)))
+    return found
+
+
+def _covers(change: Change, listed: Change, matched: bool) -> bool:
+    """Half of the listed change, or of this one if nothing fits the listed one better."""
+    if not len(listed):
+        return change.step * listed.step > 0 and change.start < listed.start < change.stop
+    return 2 * change.shared_bins(listed) >= (
+        len(listed) if matched else min(len(change), len(listed))
+    )

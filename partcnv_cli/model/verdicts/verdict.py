@@ -1,0 +1,107 @@
+"""From what a change adds to the score, to its probability and its verdict."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from partcnv_cli.data.fit import Verdict
+from partcnv_cli.data.shares import as_percent
+from partcnv_cli.model.em import expit, logit
+from partcnv_cli.model.search.prior import MARGIN
+from partcnv_cli.model.verdicts.outlook import Unchanged
+
+# `detected` from the first probability, and `not_detected` up to the second.
+DETECTED_FROM, RULED_OUT_UP_TO = 0.95, 0.1
+# Real cells have structure that the model lacks, so its log odds are divided by this.
+TEMPERING = MARGIN / float(logit(DETECTED_FROM))
+# `not_detected` needs the power to see a clone of the reported size, taken within these bounds:
+# a share of the metaphases is often far above the share of cells.
+RULED_OUT_SIZES = (0.05, 0.25)
+# Short of `detected`, a cell stays less likely than not to be a carrier, so none is called.
+MAX_UNDETECTED = 0.45
+# The probability of a listed change that the sample could not have shown.
+UNKNOWN = 0.5
+SAME_AS_DECLARED = (
+    "The cells differ from the normal profiles, but so do those known to be normal. Either the "
+    "assay miscounts the region, or they all carry it."
+)
+X_CAVEAT = "X inactivation hides most changes in the dosage of X."
+
+
+@dataclass(frozen=True)
+class Support:
+    """What the cells add to the score with a change, and what `detected` needs them to add."""
+
+    evidence: float
+    threshold: float
+    alleles: float | None = None  # their part of the pooled evidence
+
+    @property
+    def presence(self) -> float:
+        """A threshold is the log odds against the change, plus the margin."""
+        return float(expit((self.evidence - self.threshold + MARGIN) / TEMPERING))
+
+    def __str__(self) -> str:
+        return f"evidence {self.evidence:.1f}, against a threshold of {self.threshold:.1f}"
+
+
+@dataclass(frozen=True)
+class Judgement:
+    reason: str
+    presence: float = UNKNOWN  # the probability that any cells carry it
+    support: Support | None = None
+    counts: Unchanged | None = None  # what its power is worked out from
+    smallest: float | None = None  # share of cells that would have been detected
+    largest: float = 1.0  # the 97.5% bound on its share, if it is not detected
+    # (cells,) or one for all: the probability of being a carrier, if it is not detected.
+    doubt: np.ndarray | float = MAX_UNDETECTED
+
+    @property
+    def verdict(self) -> Verdict:
+        if self.presence >= DETECTED_FROM:
+            return "detected"
+        return "not_detected" if self.presence <= RULED_OUT_UP_TO else "inconclusive"
+
+
+def judge_present(support: Support, counts: Unchanged, alone: float) -> Judgement:
+    """For a change of the tree. `alone` is its threshold as a clone's only change."""
+    presence, smallest = max(support.presence, UNKNOWN), counts.outlook().smallest_clone(alone)
+    sure = presence >= DETECTED_FROM
+    what = "The cells show it" if sure else "Its clone's cells neither show it nor rule it out"
+    return Judgement(f"{what}: {support}.", presence, support, counts, smallest)
+
+
+def judge_absent(
+    support: Support, carriers: np.ndarray, counts: Unchanged, alone: float, reported: float | None
+) -> Judgement:
+    """For a listed change that the tree lacks, from the best way of adding it.
+
+    That way has the `carriers` (cells,). `reported` is the change's share of the metaphases.
+    """
+    presence, largest = support.presence, counts.largest_missed_clone()
+    smallest = counts.outlook().smallest_clone(alone)
+    reach = (
+        f"a clone in {as_percent(smallest)} of the cells or more"
+        if smallest
+        else "no clone of any size"
+    )
+    if presence > RULED_OUT_UP_TO:
+        reason = f"About {carriers.mean():.0%} of the cells may have it: {support}."
+        largest = max(largest, float(carriers.mean()))
+    elif smallest is None or smallest > np.clip(reported or 1, *RULED_OUT_SIZES):
+        only, presence = "only " if smallest else "", UNKNOWN
+        reason = f"Too few cells, or counts in its genes: {only}{reach} would have been detected."
+    elif largest > RULED_OUT_SIZES[1]:
+        # Power falls again as a clone comes to fill the sample, and leaves no contrast.
+        reason = "The cells show no clone among others, but nearly all of them may carry it."
+        smallest, presence = None, UNKNOWN
+    else:
+        reason = f"The cells do not show it, and {reach} would have been detected."
+        doubt = presence * counts.probability(largest / 2)
+        return Judgement(reason, presence, support, counts, smallest, largest, doubt)
+    # A cell is spared only if it would be normal even beside the largest clone that may be there.
+    largest = max(largest, smallest or 1.0)
+    doubt = np.maximum(support.presence * carriers, counts.probability(min(largest, 0.9)))
+    return Judgement(
+        reason, presence, support, counts, smallest, largest, doubt.clip(max=MAX_UNDETECTED)
+    )

@@ -1,0 +1,206 @@
+"""What a result says of any region: the cells that have lost or gained it, under whatever name."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import TYPE_CHECKING, Any, cast
+
+import numpy as np
+
+from partcnv_cli.data.fit import DetectionLimit
+from partcnv_cli.data.region import AUTOSOMES, Region
+from partcnv_cli.errors import InputError
+from partcnv_cli.genome.bands import euchromatin
+from partcnv_cli.results.copy_numbers import SEGMENTS, usual_copies
+from partcnv_cli.results.follow_up import was_searched
+from partcnv_cli.results.limit_table import LIMITS, limits_from
+from partcnv_cli.results.result_folders import StoredResults
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+CHANGES = ("loss", "gain", "loh")
+# The cells place a change's ends to within about this many bases.
+END_ERROR = 5_000_000
+# A region is changed where this share of it is, and is said to be so in part up to the second.
+COVERED, THROUGHOUT = 0.5, 0.9
+# Above this detection limit, seeing nothing is no negative.
+LARGEST_LIMIT = 0.5
+NO_ALLELES = "No alleles were read there."
+
+Facts = dict[str, Any]  # a change or a clone of `summary.json`
+
+
+@dataclass(frozen=True)
+class Reading:
+    """Of one kind of change in one region."""
+
+    share: float | None  # of the cells; None where the result cannot say
+    changes: list[Facts]  # the detected ones that touch the region
+    limit: float | None
+    limit_for: Region | None  # the arm or the like whose limit that is
+    notes: list[str]
+
+
+@dataclass(frozen=True)
+class Genome:
+    """A result, as far as a query needs it. Versions 1 and 2 have no limits and no segments."""
+
+    summary: dict[str, Any]
+    searched: bool
+    limits: Sequence[DetectionLimit] = ()
+    segments: Sequence[Facts] = ()  # the rows of `segments.tsv` that have copies
+
+    @property
+    def changes(self) -> list[Facts]:
+        return [*self.summary["aberrations"], *self.summary["found"]]
+
+    def read(self, region: Region, kind: str) -> Reading:
+        alike = [each for each in self.changes if each["change"] == kind]
+        near = [each for each in alike if extent(each).overlaps(region)]
+        shown = [each for each in near if each["verdict"] == "detected"]
+        limit, limit_for = self._limit(region, kind)
+        for each in near:
+            # A listed change needs less evidence, so it has a limit of its own.
+            if each["verdict"] == "not_detected" and covers(extent(each), region):
+                limit, limit_for = each["smallest_detectable_fraction"], extent(each)
+        share, throughout = self._shares(region, kind, shown)
+        notes = list(_ends_near(region, alike)) if not shown else []
+        if shown and not throughout:
+            notes.append(f"The {kind} takes in {'only a part' if share else 'under half'} of it.")
+        if not share and (doubt := self._doubt(region, kind, near, limit)):
+            return Reading(None, shown, limit, limit_for, [*notes, doubt])
+        return Reading(share, shown, limit, limit_for, notes)
+
+    def _shares(self, region: Region, kind: str, shown: Sequence[Facts]) -> tuple[float, float]:
+        """The largest shares of the cells that are reached in half of it, and in nearly all."""
+        if not shown:
+            return 0.0, 0.0
+        parts = [*map(extent, shown), *map(_place, self.segments)]
+        ends = {end for each in parts if each.overlaps(region) for end in (each.start, each.end)}
+        inside = (end for end in ends if region.start < end < region.end)
+        cuts = pairwise([region.start, *sorted(inside), region.end])
+        pieces = [Region(region.chromosome, *pair) for pair in cuts]
+        shares = np.array([self._share_at(piece, kind, shown) for piece in pieces])
+        sizes = np.array([_size(piece, region) for piece in pieces])
+        reach = (shares >= shares[:, None]) @ sizes / sizes.sum()
+        half, most = (shares[reach >= part].max() for part in (COVERED, THROUGHOUT))
+        return round(float(half), 4), round(float(most), 4)
+
+    def _share_at(self, piece: Region, kind: str, shown: Sequence[Facts]) -> float:
+        """A cell counts once, however many of the changes it has."""
+        here = [each for each in shown if extent(each).overlaps(piece)]
+        if not here:
+            return 0.0
+        fractions, together, spared = [each["fraction"] for each in here], 0.0, 0.0
+        for clone in self.summary["clones"]:
+            own = [each for each in here if each["id"] in clone["aberrations"]]
+            if own and clone["verdict"] == "detected":
+                together += clone["fraction"] or 0
+                spared += (clone["fraction"] or 0) * self._is_spared(clone, own, piece, kind)
+        return max(min(max(together, *fractions), sum(fractions), 1) - spared, 0)
+
+    def _is_spared(self, clone: Facts, own: Sequence[Facts], piece: Region, kind: str) -> bool:
+        """Whether the piece is in a gap of the clone's changes, or an opposite one undoes them."""
+        if kind == "loh" or clone["composite"]:
+            return False
+        sex, sign = self.summary["sex"], 1 if kind == "gain" else -1
+        usual = usual_copies(piece.chromosome, clone["ploidy"] or 2, sex)
+        changed = {
+            _place(each): sign * (each["copies"] - usual) > 0
+            for each in self.segments
+            if each["clone"] == clone["id"] and each["chromosome"] in AUTOSOMES
+        }
+        undone = any(
+            each["change"] not in (kind, "loh") and extent(each).overlaps(piece)
+            for each in self.changes
+            if each["id"] in clone["aberrations"] and each["verdict"] == "detected"
+        )
+        # The segments are those of most of its cells, and a few may have a change that they lack.
+        told = any(changed[part] and extent(c).overlaps(part) for part in changed for c in own)
+        return (told or undone) and any(
+            not changed[part] and all(_shared(extent(each), part) > END_ERROR for each in own)
+            for part in changed
+            if part.overlaps(piece)
+        )
+
+    def _limit(self, region: Region, kind: str) -> tuple[float | None, Region | None]:
+        """That of the shortest stretch which holds the region, or else of its better arm."""
+        near = [each for each in self.limits if each.region.overlaps(region) and kind != "loh"]
+        around = [e for e in near if e.region.start <= region.start and region.end <= e.region.end]
+        if around:
+            best = min(around, key=lambda each: each.region.end - each.region.start)
+        elif near:
+            best = max(near, key=lambda each: _shared(each.region, region))
+        else:
+            return None, None
+        return getattr(best, kind), best.region
+
+    def _doubt(
+        self, region: Region, kind: str, changes: Sequence[Facts], limit: float | None
+    ) -> str | None:
+        """Why a share of 0 would not be a negative."""
+        for each in changes:
+            if each["verdict"] in ("inconclusive", "untested"):
+                return f"{each['id']} is {each['verdict']}."
+        if kind == "loh":
+            read = self.summary["parameters"]["alleles"] and region.chromosome in AUTOSOMES
+            return None if read and self.searched else NO_ALLELES
+        if any(c["verdict"] == "not_detected" and covers(extent(c), region) for c in changes):
+            return None  # It was listed, and has a verdict of its own.
+        if not self.searched:
+            return "The folder records no search of the whole genome."
+        if limit is None and (self.limits or region.chromosome not in AUTOSOMES):
+            return f"These cells cannot rule out a {kind} there."
+        if limit is not None and limit > LARGEST_LIMIT:
+            return f"Only a {kind} in most of the cells would have shown."
+        return None
+
+
+def genome_of(results: StoredResults) -> Genome:
+    if results.summary["schema_version"] <= 2:
+        return Genome(results.summary, was_searched(results))
+    try:
+        return genome_from(results.summary, results.table(LIMITS), results.table(SEGMENTS))
+    except (InputError, KeyError, ValueError):
+        # Then no share of 0 is given, and one edited table does not cost a cohort its pages.
+        return Genome(results.summary, searched=False)
+
+
+def genome_from(
+    summary: dict[str, Any], limits: "pd.DataFrame", segments: "pd.DataFrame"
+) -> Genome:
+    kinds = {"clone": str, "chromosome": str, "start": int, "end": int, "copies": float}
+    rows = segments.astype(kinds).dropna(subset="copies").to_dict("records")
+    return Genome(summary, len(limits) > 0, limits_from(limits), cast(list[Facts], rows))
+
+
+def extent(change: Facts) -> Region:
+    """What the cells show of a detected change, and otherwise all that was looked for."""
+    return Region(**change["refined_region" if change["verdict"] == "detected" else "region"])
+
+
+def covers(change: Region, region: Region) -> bool:
+    """Whether it takes in half of the region or more."""
+    return change.overlaps(region) and _shared(change, region) >= COVERED * _size(region, region)
+
+
+def _ends_near(region: Region, changes: Sequence[Facts]) -> Iterator[str]:
+    near = Region(region.chromosome, region.start - END_ERROR, region.end + END_ERROR)
+    for each in changes:
+        if each["verdict"] == "detected" and extent(each).overlaps(near):
+            yield f"{each['id']} ends close to it, and ends are approximate."
+
+
+def _place(segment: Facts) -> Region:
+    return Region(segment["chromosome"], segment["start"], segment["end"])
+
+
+def _size(part: Region, whole: Region) -> int:
+    """In bases that can hold genes, unless the whole has none."""
+    return euchromatin(part) if euchromatin(whole) else max(part.end - part.start, 0)
+
+
+def _shared(one: Region, region: Region) -> int:
+    part = Region(region.chromosome, max(one.start, region.start), min(one.end, region.end))
+    return _size(part, region)

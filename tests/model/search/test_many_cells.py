@@ -1,0 +1,39 @@
+"""Samples with more cells than are searched for unlisted clones."""
+
+import pytest
+from judged import Call
+from simulated import simulated
+
+from partcnv_cli.model.calls import limits
+from partcnv_cli.model.likelihood import cell_terms
+from partcnv_cli.model.search import tree_search
+
+RARE = "44,XX,-3,-5"
+TRUTH = f"45,XX,-7[40]/{RARE}[1]/46,XX[59]"
+
+
+@pytest.fixture(autouse=True)
+def fewer_searched(monkeypatch):
+    monkeypatch.setattr(tree_search, "SEARCHED_CELLS", 120)
+    monkeypatch.setattr(limits, "SEARCHED_CELLS", 120)
+    monkeypatch.setattr(cell_terms, "HELD_CELLS", 250)
+
+
+@pytest.mark.parametrize("alleles", [False, True])
+def test_all_cells_join_a_found_clone_and_show_a_rare_listed_one(alleles):
+    sample = simulated(TRUTH, 800, "--depth", 10_000, *["--alleles"] * alleles)
+    options = ["--karyotype", f"{RARE}[2]/46,XX[18]", *["--alleles", sample / "cellsnp"] * alleles]
+    run = Call(sample, *options)
+    assert list(run.found) == ["loss_7"]
+    assert run.covers("loss_7")
+    assert set(run.verdicts.values()) == {"detected"}
+    assert run.share_called("aberrant", run.truth["loss_3"] == 1) > 0.8
+    assert "confirm it by another assay" in run.warnings
+    assert run.cells.equals(Call(sample, *options, "--threads", 2).cells)
+
+
+def test_the_limit_for_an_unlisted_change_is_that_of_the_searched_cells(monkeypatch):
+    sample = simulated(TRUTH, 800, "--depth", 10_000)
+    searched = Call(sample).summary["detection_limits"]["gain_8"]
+    monkeypatch.setattr(limits, "SEARCHED_CELLS", 800)
+    assert searched > 2 * Call(sample).summary["detection_limits"]["gain_8"]
