@@ -1,6 +1,7 @@
 """The core: a sample, a hypothesis and a method give each cell's call. No path, no terminal."""
 
 from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -11,6 +12,9 @@ from partcnv_cli.data.progress import Progress, silent
 from partcnv_cli.data.sample import Sample
 from partcnv_cli.data.side_information import SideInformation
 from partcnv_cli.model.lineages import lineage_shares
+
+if TYPE_CHECKING:
+    from partcnv_cli.model.verdicts.forecast import Forecast
 
 ABERRANT_FROM, NORMAL_UP_TO = 0.9, 0.1
 DECIMALS = 4
@@ -62,7 +66,26 @@ def analyse(
         for each in fit.clones
     )
     fit = replace(fit, clones=clones)
-    return call_cells(replace(sample, sc2p=None) if fit.sc2p_declined else sample, hypothesis, fit)
+    return call_cells(sample, hypothesis, fit)
+
+
+def analyse_power(
+    sample: Sample,
+    hypothesis: Hypothesis,
+    side_information: SideInformation,
+    *,
+    seed: int = 0,
+    threads: int = 1,
+    progress: Progress = silent,
+) -> tuple[list["Forecast"], tuple[str, ...]]:
+    """What the default method could show of each listed change; and warnings."""
+    from partcnv_cli.model.sex import check_sex
+    from partcnv_cli.model.verdicts.findings import find
+    from partcnv_cli.model.verdicts.forecast import forecast
+
+    sex = check_sex(sample, hypothesis)
+    findings = find(sample, hypothesis, side_information, sex, seed, threads, progress)
+    return forecast(sample, hypothesis, findings), sex.warnings
 
 
 def call_cells(sample: Sample, hypothesis: Hypothesis, fit: Fit) -> Analysis:
@@ -76,7 +99,9 @@ def call_cells(sample: Sample, hypothesis: Hypothesis, fit: Fit) -> Analysis:
     call[np.isnan(aberrant)] = None
 
     labels = _label_probabilities(fit, np.maximum(aberrant, np.nan_to_num(found)))
-    clone, p_clone = _best_labels(labels, aberrant)
+    clone, p_clone = _best_labels(
+        labels, aberrant, {e.clone.id for e in fit.clones if not e.clone.unrelated}
+    )
     cells = {"call": call, "p_aberrant": aberrant, "clone": clone, "p_clone": p_clone}
     cells |= {f"p_{each.aberration.id}": each.probability for each in fit.aberrations}
     cells["p_found"] = np.full(len(call), np.nan) if fit.p_found is None else found
@@ -89,7 +114,7 @@ def _p_listed(fit: Fit) -> np.ndarray:
     """A clone that was found earlier and is written now keeps its name, and counts as listed."""
     listed = fit.p_aberrant
     for each in fit.clones:
-        if each.clone.iscn and each.clone.id.startswith("found_"):
+        if each.clone.iscn and each.clone.unrelated:
             join = np.add if each.verdict == "detected" else np.maximum
             listed = join(listed, each.probability)
     return listed
@@ -110,13 +135,13 @@ def _label_probabilities(fit: Fit, changed: np.ndarray) -> dict[str, np.ndarray]
 
 
 def _best_labels(
-    labels: dict[str, np.ndarray], aberrant: np.ndarray
+    labels: dict[str, np.ndarray], aberrant: np.ndarray, related: set[str]
 ) -> tuple[np.ndarray, np.ndarray]:
     """Each cell's most probable label, and its probability."""
     names = np.array(list(labels), dtype=object)
     probabilities = np.nan_to_num(np.array(list(labels.values()), dtype=float))
     # A listed clone may lead a divided field, while the cell more probably carries none of them.
-    listed = np.array([name.startswith("clone_") for name in labels])
+    listed = np.array([name in related for name in labels])
     probabilities[np.ix_(listed, aberrant < 0.5)] = 0
     label, best = names[probabilities.argmax(axis=0)], probabilities.max(axis=0)
     unknown = np.isnan(aberrant) & (best < 0.5)

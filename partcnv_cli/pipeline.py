@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from partcnv_cli.analysis import analyse
+from partcnv_cli.analysis import analyse, analyse_power
 from partcnv_cli.counts.alleles.file_names import allele_files
 from partcnv_cli.counts.read import input_files
 from partcnv_cli.data.options import CallOptions
@@ -101,7 +101,7 @@ def call_sample(
     )
     content = {
         **summary.describe_run(
-            options, loaded.checksum, replace(prepared, sample=analysis.sample), "call"
+            options, loaded.checksum, prepared, "call", analysis.fit.normalization
         ),
         **summary.describe_fit(
             analysis, counts_per_cell, cell_types, follow_up=options.earlier is not None
@@ -117,8 +117,6 @@ def call_sample(
 
 
 def run_power(options: CallOptions, *, threads: int, step: Progress) -> dict[str, Any]:
-    from partcnv_cli.model.sex import check_sex
-    from partcnv_cli.model.verdicts.forecast import forecast
     from partcnv_cli.results.power_table import describe_power
 
     hypothesis = given = read_hypothesis(options)
@@ -134,12 +132,13 @@ def run_power(options: CallOptions, *, threads: int, step: Progress) -> dict[str
     with threadpool_limits(1), load(options.counts, options, given, threads, step) as loaded:
         prepared, sample = loaded.prepared, loaded.prepared.sample
         step("Fitting")
-        forecasts = forecast(
+        forecasts, warnings = analyse_power(
             sample, hypothesis, loaded.aids, seed=options.seed, threads=threads, progress=step
         )
-    warnings = (*prepared.warnings, *check_sex(sample, hypothesis).warnings)
     return {
         **summary.describe_run(options, loaded.checksum, prepared, "power"),
         **describe_power(hypothesis, forecasts),
-        **summary.describe_remarks((*hypothesis.notes, *loaded.notes), warnings),
+        **summary.describe_remarks(
+            (*hypothesis.notes, *loaded.notes), (*prepared.warnings, *warnings)
+        ),
     }

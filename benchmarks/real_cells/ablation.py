@@ -19,15 +19,15 @@ from partcnv_cli.model.verdicts import findings
 
 # Those of the normal model, which must be fitted again; then those of the search.
 REFITTED = """
-RARE_MARKERS=1 NOISE_TRUST=0 TRAIT_ERROR=0 FAMILY_SDS=1e9 FAMILY_REACH=0 BURST_SDS=100
-MAX_LEVERAGE=0.3 GENE_DF=1e3 DOSAGE_FROM=1e3 WELL_EXPRESSED=99
+RARE_MARKERS=1 NOISE_TRUST=0 TRAIT_ERROR=0 FAMILY_REACH=0 BURST_SDS=100
+MAX_LEVERAGE=0.3 GENE_DF=1e3 WELL_EXPRESSED=99
 MAX_STANDARD_SCORE=1e3 COMPONENTS=10 CLUSTERS=8 MAX_GENES=5000 RIDGE=3.0 STATE_SD=2
 GENE_RESPONSE_SD=1e-3 LIKENESS_SD=0 DOSAGE_WEIGHT=0 FAINT_QUANTILE=0
 """
 SEARCHED = """
 SHARED_SD=1e-3 MIN_EFFECT_SHARE=1 OUTLIER_FLOOR=1e-12 TRAIT_WEIGHT=0 ARM_SD=0 ODD_CELL_SD=0
-GC_BIAS_SD=1e-4 SAMPLE_RESPONSE_SD=1e-3 CELL_STATE_COST=0 CHANGE_MARGIN=0 MIN_BASES=0 END_COST=0.0
-NORMAL_T_CELLS=0 LINEAGE_SD=0 Y_FLOOR=1e-4 SC2P_RESPONSE=1.0 MAX_METAPHASE_WEIGHT=0.01 BIN_DF=1e3
+GC_BIAS_SD=1e-4 SAMPLE_RESPONSE_SD=1e-3 CHANGE_MARGIN=0 MIN_BASES=0 END_COST=0.0
+NORMAL_T_CELLS=0 LINEAGE_SD=0 Y_FLOOR=1e-4 SC2P_RESPONSE=1.0 MAX_METAPHASE_WEIGHT=0.01
 """
 # Cases that one rule exists for are scored whatever `--every` is.
 ALWAYS = (
@@ -75,7 +75,7 @@ def score_all(setting: str) -> pd.DataFrame:
     findings.fit_normal_model = remembered
     name, _, value = setting.partition("=")
     owners = [
-        m for n, m in sys.modules.items() if n.startswith("partcnv_cli.") and hasattr(m, name)
+        m for n, m in sys.modules.items() if n.startswith("partcnv_cli.model") and hasattr(m, name)
     ]
     if setting and not owners:
         sys.exit(f"The model has no constant {name}.")

@@ -8,7 +8,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import interpolate, optimize, special
+from scipy import interpolate, special
+
+from partcnv_cli.data.variance_prior import log_bias, prior_df
 
 # Of the natural spline that the typical variance follows, at even quantiles of the expression.
 KNOTS = 4
@@ -36,11 +38,11 @@ def moderated_test(groups: Sequence[Group], level: np.ndarray) -> tuple[np.ndarr
         for g, mean in zip(groups, means, strict=True)
     )
     df = np.sum([np.count_nonzero(group.weights, axis=1) - 1 for group in groups], axis=0)
-    typical, prior_df = _variance_prior(squares / df, df, level)
-    variance = (squares + prior_df * typical) / (df + prior_df)
+    typical, certainty = _variance_prior(squares / df, df, level)
+    variance = (squares + certainty * typical) / (df + certainty)
     estimate = means[0] - sum(means[1:])
     t = estimate / np.sqrt(variance * sum(1 / total for total in totals))
-    return estimate, 2 * special.stdtr(np.minimum(df + prior_df, df.sum()), -np.abs(t))
+    return estimate, 2 * special.stdtr(np.minimum(df + certainty, df.sum()), -np.abs(t))
 
 
 def _variance_prior(
@@ -48,17 +50,10 @@ def _variance_prior(
 ) -> tuple[np.ndarray, float]:
     """The scale, (genes,), and the degrees of freedom of the prior, from the log variances."""
     least = LEAST_VARIANCE * (np.median(variance) or 1)
-    logs = np.log(np.maximum(variance, least)) - _log_bias(df)
+    logs = np.log(np.maximum(variance, least)) - log_bias(df)
     knots = np.unique(np.quantile(level, np.linspace(0, 1, KNOTS)))
     basis = interpolate.CubicSpline(knots, np.eye(len(knots)), bc_type="natural")(level)
     trend = basis @ np.linalg.lstsq(basis, logs)[0]
     spread = ((logs - trend) ** 2).sum() / (len(logs) - len(knots))
-    # What sampling does not explain. With none, the prior is as good as certain.
-    excess = max(spread - special.polygamma(1, df / 2).mean(), 1e-8)
-    prior_df = optimize.brentq(lambda d: special.polygamma(1, d / 2) - excess, 1e-3, 1e9)
-    return np.exp(trend + _log_bias(prior_df)), prior_df
-
-
-def _log_bias(df: np.ndarray | float) -> np.ndarray:
-    """The mean logarithm of a χ² variable over its degrees of freedom."""
-    return special.digamma(df / 2) - np.log(df / 2)
+    certainty = prior_df(spread, df)
+    return np.exp(trend + log_bias(certainty)), certainty

@@ -8,6 +8,7 @@ import numpy as np
 
 from partcnv_cli.data.alleles import Haplotypes
 from partcnv_cli.data.hypothesis import AberrantClone, Aberration, GeneEffects, Sex
+from partcnv_cli.data.options import Normalization
 from partcnv_cli.data.region import Region
 
 Verdict = Literal["detected", "not_detected", "inconclusive", "untested"]
@@ -144,4 +145,4 @@ class Fit:
     changed_share: np.ndarray | None = None  # (cells,) of the genome
     balance: AlleleBalance | None = None
     haplotypes: Haplotypes | None = None  # with those of earlier samples
-    sc2p_declined: bool = False  # it was optional, and depth scaling showed more
+    normalization: Normalization | None = None  # where the method had the choice

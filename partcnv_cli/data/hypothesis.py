@@ -47,7 +47,7 @@ class Aberration:
 class AberrantClone:
     """A clone with at least one copy-number change."""
 
-    id: str  # "clone_1", or "found_1" for one that shares nothing with a listed clone
+    id: str  # "clone_1", or "found_1" if it is `unrelated`
     iscn: str
     fraction: float | None  # its share of the metaphases; None when it has no count
     # Aberration ID -> delta / baseline. At any place, the dosage is 1 plus the steps that cover it.
@@ -60,6 +60,8 @@ class AberrantClone:
     # Gene ID -> counts per million in its pooled cells, for the genes that they express most.
     expression: Mapping[str, float] | None = None
     ploidy: int = 2  # the copies of an unchanged autosome
+    # Other clones were listed when it was found, and it shared nothing with them.
+    unrelated: bool = False
 
 
 @dataclass(frozen=True)

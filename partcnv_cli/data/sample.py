@@ -9,6 +9,7 @@ from scipy import sparse
 from partcnv_cli.data.blocks import in_threads, slices, view
 from partcnv_cli.data.genes import Genes
 from partcnv_cli.data.on_disk import Counts
+from partcnv_cli.data.options import Normalization
 
 # Cells to ask for at a time: a few tens of megabytes, however large the sample.
 BLOCK_CELLS = 768
@@ -49,6 +50,18 @@ class Sample:
 
     def __len__(self) -> int:
         return len(self.rows)
+
+    @property
+    def normalization(self) -> Normalization:
+        return Normalization.SC2P if self.sc2p else Normalization.DEPTH
+
+    def by_cell(self, cells: np.ndarray | slice) -> sparse.csr_array:
+        """(cells, features) for rising cells."""
+        return self.counts[self.rows[cells]]
+
+    def entries(self, cells: np.ndarray) -> np.ndarray:
+        """(cells,) how many features each shows."""
+        return np.diff(self.counts.indptr)[self.rows[cells]]
 
     def of_markers(
         self, columns: np.ndarray, cells: np.ndarray | slice = slice(None)

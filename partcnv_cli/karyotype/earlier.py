@@ -115,7 +115,12 @@ def _joined_clones(
             steps = {**new.steps, **old.steps} if old.earlier else {**old.steps, **new.steps}
             composite = old.composite if old.earlier else new.composite
             clones[old.id] = replace(
-                new, id=old.id, steps=steps, composite=composite, earlier=old.earlier
+                new,
+                id=old.id,
+                steps=steps,
+                composite=composite,
+                earlier=old.earlier,
+                unrelated=old.unrelated,
             )
 
     names = (name for number in count(1) if (name := f"clone_{number}") not in clones)

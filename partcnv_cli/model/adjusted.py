@@ -9,6 +9,7 @@ from partcnv_cli.data.hypothesis import Hypothesis
 from partcnv_cli.data.progress import Progress, silent
 from partcnv_cli.data.sample import Sample
 from partcnv_cli.data.side_information import SideInformation
+from partcnv_cli.model.alleles.people import People
 from partcnv_cli.model.calls.aberration_fits import aberration_fits
 from partcnv_cli.model.calls.cell_bins import cell_bins
 from partcnv_cli.model.calls.classes import describe_classes
@@ -82,7 +83,7 @@ def fit_adjusted(
                     if each.cells
                 ),
             ),
-            sc2p_declined=findings.sample.sc2p is not sample.sc2p,
+            normalization=findings.sample.normalization,
             landscape=landscape_of(findings.search.clones, sex.y_tells),
             limits=detection_limits(findings, sex.y_tells),
             segments=clone_segments(findings.search, classes, sex),
@@ -97,14 +98,9 @@ def fit_adjusted(
     )
     if findings is None or findings.people is None:
         return fit
-    people, alleles = findings.people, findings.search.bins.alleles
-    patient = patient_of(people, hypothesis, sex, in_clone)
-    if hypothesis.has_donor and patient is not None:
-        fit = replace(fit, donor=donor_by_genotype(people, patient, in_clone) or fit.donor)
-    elif len(people.likelihood) > 1:
-        warning = WHOSE_UNKNOWN if hypothesis.has_donor else SEVERAL_PEOPLE
-        fit = replace(fit, warnings=(*fit.warnings, warning.format(len(people.likelihood))))
-    if alleles is None:
+    patient = patient_of(findings.people, hypothesis, sex, in_clone)
+    fit = _with_people(fit, hypothesis, findings.people, patient, in_clone)
+    if (alleles := findings.search.bins.alleles) is None:
         return replace(fit, warnings=(*fit.warnings, NO_SNPS))
     kinds, earlier = learnt_kinds(findings.search.clones, alleles), side_information.haplotypes
     return replace(
@@ -112,6 +108,18 @@ def fit_adjusted(
         balance=balance_of(findings.search.clones, classes, alleles, kinds, threads),
         haplotypes=None if patient is None else haplotypes_of(alleles, kinds, patient, earlier),
     )
+
+
+def _with_people(
+    fit: Fit, hypothesis: Hypothesis, people: People, patient: int | None, in_clone: np.ndarray
+) -> Fit:
+    """The donor's cells by their genotypes, or a warning of the further people."""
+    if hypothesis.has_donor and patient is not None:
+        fit = replace(fit, donor=donor_by_genotype(people, patient, in_clone) or fit.donor)
+    elif len(people.likelihood) > 1:
+        warning = WHOSE_UNKNOWN if hypothesis.has_donor else SEVERAL_PEOPLE
+        fit = replace(fit, warnings=(*fit.warnings, warning.format(len(people.likelihood))))
+    return fit
 
 
 def _untested(sample: Sample, hypothesis: Hypothesis) -> Fit:

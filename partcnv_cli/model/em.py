@@ -24,9 +24,7 @@ class Ascent:
                 break
             second, plain = self._step(self._following)
             move = self._following - self.point
-            bend = second - self._following - move
-            stride = np.clip(np.sqrt(move @ move / (bend @ bend + 1e-20)), 1, self._limit)
-            leap = self.point + 2 * stride * move + stride**2 * bend
+            leap = extrapolated(self.point, self._following, second, self._limit)
             after_leap, leapt = self._step(leap)
             good = leapt >= plain
             self._limit = min(2 * self._limit, MAX_STRIDE) if good else max(self._limit / 4, 1)
@@ -41,6 +39,16 @@ class Ascent:
                 # An M step that is one Newton step can overshoot.
                 self._following = self.point + move / 2
         return self
+
+
+def extrapolated(
+    first: np.ndarray, second: np.ndarray, third: np.ndarray, limit: float
+) -> np.ndarray:
+    """Where three points of EM are heading, with a stride of up to `limit`."""
+    move = second - first
+    bend = third - second - move
+    stride = np.clip(np.sqrt(move @ move / (bend @ bend + 1e-20)), 1, limit)
+    return first + 2 * stride * move + stride**2 * bend
 
 
 def expit(values: np.ndarray | float) -> np.ndarray:

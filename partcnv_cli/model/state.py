@@ -58,7 +58,7 @@ class VariableGenes:
 
     def counts(self, cells: np.ndarray | slice) -> np.ndarray:
         """Float32 (genes + 1, cells). The last row is the total that gives the depth."""
-        rows = self.sample.counts[self.sample.rows[cells]]
+        rows = self.sample.by_cell(cells)
         read = replace(self.sample, counts=rows, rows=np.arange(rows.shape[0]))
         totals = row_sums(rows, self.sets_depth)
         return np.vstack([read.by_gene(self.genes.column), totals], dtype=np.float32)
@@ -69,7 +69,7 @@ class VariableGenes:
 
 
 def variable_genes(sample: Sample, fitted: np.ndarray) -> VariableGenes:
-    counts = sample.counts[sample.rows[fitted]]
+    counts = sample.by_cell(fitted)
     sets_depth = np.zeros(counts.shape[1], dtype=bool)
     sets_depth[sample.genes.column] = _sets_depth(sample.genes)
     depth, typical = _depths(row_sums(counts, sets_depth))
@@ -101,9 +101,7 @@ def cell_state(sample: Sample, *, seed: int = 0, threads: int = 1) -> np.ndarray
 def subsample(sample: Sample, seed: int) -> np.ndarray:
     """Rising numbers of the cells to fit to. Up to `HELD_CELLS`, their order hardly matters."""
     held = drawn(np.full(len(sample), HELD_CELLS / len(sample)))
-    ranked = held[
-        np.lexsort((np.diff(sample.counts.indptr)[sample.rows[held]], sample.totals[held]))
-    ]
+    ranked = held[np.lexsort((sample.entries(held), sample.totals[held]))]
     return np.sort(ranked[np.random.default_rng(seed).permutation(len(held))[:FITTED_CELLS]])
 
 

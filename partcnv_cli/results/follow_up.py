@@ -124,7 +124,11 @@ def hypothesis_from(content: Mapping[str, Any]) -> Hypothesis:
 
     return Hypothesis(
         aberrations=tuple(map(change, content["aberrations"])),
-        clones=tuple(AberrantClone(**clone) for clone in content["clones"]),
+        clones=tuple(
+            # Format 2 tells it by the ID alone.
+            AberrantClone(**{"unrelated": clone["id"].startswith("found_")} | clone)
+            for clone in content["clones"]
+        ),
         metaphases=None,
         constitutional=tuple(Region(**region) for region in content["constitutional"]),
         notes=() if content["searched"] else (NOT_SEARCHED,),

@@ -61,7 +61,7 @@ def _group_means(
     inside = np.array([np.isin(genes, each.genes) for each in changes])
     sums, totals = np.zeros((len(changes), 2, len(genes))), np.zeros((len(cells), len(changes)))
     for part in slices(len(cells), BLOCK_CELLS):
-        counts = sample.counts[sample.rows[cells[part]]][:, sample.genes.column[genes]]
+        counts = sample.by_cell(cells[part])[:, sample.genes.column[genes]]
         sums += (shares[:, :, part].reshape(2 * len(changes), -1) @ counts).reshape(sums.shape)
         totals[part] = counts @ inside.T.astype(float)
     depth = shares @ (sample.totals[cells] / np.median(sample.totals))

@@ -30,7 +30,11 @@ from partcnv_cli.results.text import json_text
 
 
 def describe_run(
-    options: CallOptions, checksum: str, prepared: Prepared, command: str
+    options: CallOptions,
+    checksum: str,
+    prepared: Prepared,
+    command: str,
+    normalization: Normalization | None = None,
 ) -> dict[str, Any]:
     """What was asked, and of which cells."""
     sample = prepared.sample
@@ -50,7 +54,7 @@ def describe_run(
             "name": counts,
             "sha256": checksum,
             "kind": "reads" if sample.reads else "umis",
-            "normalization": Normalization.SC2P if sample.sc2p else Normalization.DEPTH,
+            "normalization": normalization or sample.normalization,
         },
         "qc": {
             "barcodes": len(prepared.qc),

@@ -3,7 +3,9 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import optimize, sparse, special
+from scipy import sparse, special
+
+from partcnv_cli.data.variance_prior import log_bias, prior_df
 
 # Turns a median absolute deviation into a normal distribution's standard deviation.
 MAD_TO_SD = 1.4826
@@ -11,8 +13,6 @@ MAD_TO_SD = 1.4826
 STRIDE = 32
 # In log2 units. Real genes spread by 0.4 or more; this keeps identical cells from giving 0.
 MIN_SPREAD = 0.1
-# Degrees of freedom at which a prior is as good as certain.
-MAX_PRIOR_DF = 1e6
 
 
 @dataclass(frozen=True)
@@ -112,20 +112,8 @@ def _moderate_spreads(genes: GeneStatistics) -> np.ndarray:
     if usable.sum() < 2:
         return np.maximum(genes.spread, MIN_SPREAD)
     df = np.where(usable, genes.cells - 1, 0)
-    half = df[usable] / 2
-    logs = 2 * np.log(genes.spread[usable]) - special.digamma(half) + np.log(half)
-    prior_df = _df_of_log_variance(logs.var(ddof=1) - special.polygamma(1, half).mean())
-    prior = np.exp(logs.mean() + special.digamma(prior_df / 2) - np.log(prior_df / 2))
-    variance = (prior_df * prior + df * genes.spread**2) / (prior_df + df)
+    logs = 2 * np.log(genes.spread[usable]) - log_bias(df[usable])
+    certainty = prior_df(logs.var(ddof=1), df[usable])
+    prior = np.exp(logs.mean() + log_bias(certainty))
+    variance = (certainty * prior + df * genes.spread**2) / (certainty + df)
     return np.maximum(np.sqrt(variance), MIN_SPREAD)
-
-
-def _df_of_log_variance(variance: float) -> float:
-    """The degrees of freedom of a χ² whose logarithm has this variance."""
-
-    def excess(df: float) -> float:
-        return float(special.polygamma(1, df / 2)) - variance
-
-    if excess(MAX_PRIOR_DF) >= 0:
-        return MAX_PRIOR_DF
-    return float(optimize.brentq(excess, 1 / MAX_PRIOR_DF, MAX_PRIOR_DF))

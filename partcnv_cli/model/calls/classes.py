@@ -27,6 +27,10 @@ class Classes:
     clones: list[AberrantClone]  # the listed ones, then the new
     shares: Shares
 
+    def in_clones(self, *, unrelated: bool) -> np.ndarray:
+        """(classes,) bool: in a clone that is related to no listed one, or else in another."""
+        return np.isin(self.clone_ids, [e.id for e in self.clones if e.unrelated == unrelated])
+
     def having(self, *names: str) -> np.ndarray:
         """(classes,) bool: with any of these changes."""
         return np.array([bool(steps.keys() & set(names)) for steps in self.steps])

@@ -12,8 +12,8 @@ from partcnv_cli.model.calls.classes import Classes
 from partcnv_cli.model.calls.naming import parent_of
 from partcnv_cli.model.likelihood.bins import Bins
 from partcnv_cli.model.verdicts.findings import Findings
-from partcnv_cli.model.verdicts.support import Hint, judge_missing
-from partcnv_cli.model.verdicts.verdict import MAX_UNDETECTED, RULED_OUT_UP_TO, UNKNOWN, Judgement
+from partcnv_cli.model.verdicts.support import Hint
+from partcnv_cli.model.verdicts.verdict import MAX_UNDETECTED, UNKNOWN, Judgement
 
 
 def clone_fits(findings: Findings, classes: Classes, eligible: np.ndarray) -> tuple[CloneFit, ...]:
@@ -66,14 +66,14 @@ def overall(
     hinted += [] if unexplained is None else [UNKNOWN * unexplained]
     unseen = [each for each in clones if each.clone.id not in classes.clone_ids]
 
-    def combined(stem: str, also: np.ndarray | bool, hints: list[np.ndarray]) -> np.ndarray:
-        sure = classes.shares.probability(np.strings.startswith(classes.clone_ids, stem) | also)
-        doubts = [each.probability for each in unseen if each.clone.id.startswith(stem)]
+    def combined(unrelated: bool, also: np.ndarray | bool, hints: list[np.ndarray]) -> np.ndarray:
+        sure = classes.shares.probability(classes.in_clones(unrelated=unrelated) | also)
+        doubts = [each.probability for each in unseen if each.clone.unrelated == unrelated]
         doubt = sum(map(np.nan_to_num, doubts)) + np.max(hints or [np.zeros(1)], axis=0)
         return np.maximum(sure, np.minimum(sure + doubt, MAX_UNDETECTED))
 
-    found = combined("found_", classes.having(*classes.found), hinted)
-    return combined("clone_", False, []) if findings.search.hypothesis.clones else found, found
+    found = combined(True, classes.having(*classes.found), hinted)
+    return combined(False, False, []) if findings.search.hypothesis.clones else found, found
 
 
 def hint_warning(hint: Hint, bins: Bins) -> str:
@@ -82,22 +82,6 @@ def hint_warning(hint: Hint, bins: Bins) -> str:
         f"{hint.cells:,} of the cells hint at {', '.join(names)}, with a probability of "
         f"{hint.presence:.2f}. So they are not called normal. FISH could settle it."
     )
-
-
-def _judge(clone: AberrantClone, findings: Findings) -> Judgement | None:
-    """From all its changes that the tree lacks, together. None if it lacks none."""
-    search = findings.search
-    own = {name: findings.absent[name] for name in clone.steps if name in findings.absent}
-    names = [name for name in search.changes_in(clone) if name in own]
-    if len(names) < 2:
-        return own[names[0]] if names else next(iter(own.values()), None)
-    if clone.composite and (open_ := [e for e in own.values() if e.verdict == "inconclusive"]):
-        return max(open_, key=lambda each: each.largest)
-    whole = judge_missing(search, names, search.split_for(clone), clone.fraction)
-    if whole.support and whole.support.presence > RULED_OUT_UP_TO:
-        return whole
-    # Its other changes say nothing of cells that would have to show this one.
-    return next((each for each in [whole, *own.values()] if each.verdict == "not_detected"), whole)
 
 
 def _beyond_counts(clone: AberrantClone, findings: Findings) -> bool:
@@ -149,14 +133,14 @@ def _absent(
     clone: AberrantClone, findings: Findings, classes: Classes, eligible: np.ndarray
 ) -> CloneFit:
     """Its cells could only be those that have the changes of it which the mixture does show."""
-    judgement = _judge(clone, findings)
+    judgement = findings.absent_clones[clone.id]
     shown = [name for name in clone.steps if name not in findings.absent]
     if judgement is None:
         reason = "Its changes are there, but no cells were seen to have just this set of them."
         judgement = Judgement(reason, doubt=0.0)
     possible = np.all([classes.having(name) for name in shown], axis=0)
     if not shown:
-        possible = ~np.strings.startswith(classes.clone_ids, "clone_")
+        possible = ~classes.in_clones(unrelated=False)
     probability = judgement.doubt * classes.shares.probability(possible) * eligible
     if _beyond_counts(clone, findings):
         probability = np.full_like(probability, np.nan)

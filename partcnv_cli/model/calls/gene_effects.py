@@ -55,7 +55,7 @@ def with_expression(sample: Sample, fit: CloneFit) -> CloneFit:
     # A few residual cells would be a worse guide than the diagnosis.
     if sure.sum() < (CELLS if fit.clone.expression else MIN_POOLED):
         return fit
-    pooled = sample.counts[sample.rows[drawn(sure * CELLS / sure.sum())]].sum(axis=0, dtype=float)
+    pooled = sample.by_cell(drawn(sure * CELLS / sure.sum())).sum(axis=0, dtype=float)
     per_million = 1e6 * pooled[sample.genes.column] / pooled.sum()
     top = np.sort(np.argsort(-per_million, kind="stable")[:POOLED_GENES])
     expression = dict(

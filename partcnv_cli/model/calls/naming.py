@@ -49,11 +49,12 @@ def name_classes(
     for name, members in ((key[0], groups[key]) for key in sorted(groups, key=rank)):
         steps = {n: s for number in reversed(members) for n, s in classes[number].items()}
         if name is None or name in taken:
-            family = name or ("found" if listed else "clone")
-            stem = family.partition("_")[0]
+            kin = clones.get(name or "")
+            unrelated = kin.unrelated if kin else bool(listed)
+            stem = "found" if unrelated else "clone"
             name = next(new for n in count(1) if (new := f"{stem}_{n}") not in clones)
-            ploidy = clones[family].ploidy if family in clones else 2
-            clones[name] = AberrantClone(name, "", None, steps, ploidy=ploidy)
+            ploidy = kin.ploidy if kin else 2
+            clones[name] = AberrantClone(name, "", None, steps, ploidy=ploidy, unrelated=unrelated)
         else:
             clones[name] = replace(clones[name], steps={**clones[name].steps, **steps})
         taken.add(name)

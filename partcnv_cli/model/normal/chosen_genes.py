@@ -117,7 +117,7 @@ def _gene_totals(sample: Sample, cells: np.ndarray) -> np.ndarray:
     """(2, genes) for `sample.genes`: the cells that have a count, and those that have several."""
     seen = np.zeros(2 * sample.counts.shape[1], dtype=int)
     for part in slices(len(cells), BLOCK_CELLS // 4):
-        block = sample.counts[sample.rows[cells[part]]]
+        block = sample.by_cell(cells[part])
         seen += np.bincount(2 * block.indices + (block.data > 1), minlength=len(seen))
     once, several = seen.reshape(-1, 2)[sample.genes.column].T
     return np.array([once + several, several])

@@ -7,6 +7,8 @@ from scipy import sparse
 from scipy.optimize import brentq
 from scipy.special import expit, logit
 
+from partcnv_cli.model.em import extrapolated
+
 # The article's λ, the standard deviation of the prior on the share of carriers.
 PRIOR_WIDTH = 0.1
 # The article stops when no cell's posterior moves by this much.
@@ -73,14 +75,8 @@ def run_em(counts: sparse.csr_array, posterior: np.ndarray, prior: float | None)
         if np.abs(posterior - previous).max() < TOLERANCE:
             break
         if iteration >= PLAIN_STEPS and iteration % 3 == 0:
-            posterior = _leap(earlier, previous, posterior)
+            posterior = extrapolated(earlier, previous, posterior, MAX_STRIDE).clip(0, 1)
     return mixture
-
-
-def _leap(first: np.ndarray, second: np.ndarray, third: np.ndarray) -> np.ndarray:
-    move, bend = second - first, third - 2 * second + first
-    stride = np.clip(np.sqrt(move @ move / (bend @ bend + 1e-30)), 1, MAX_STRIDE)
-    return np.clip(first + 2 * stride * move + stride**2 * bend, 0, 1)
 
 
 def share_under_prior(carriers: float, prior: float) -> float:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import sparse
 
+from partcnv_cli.data.blocks import slices
 from partcnv_cli.data.fit import AberrationFit
 from partcnv_cli.data.genes import Genes
 from partcnv_cli.data.hypothesis import AberrantClone, Aberration, Hypothesis
@@ -109,8 +110,8 @@ def region_counts(sample: Sample, region: Region) -> tuple[np.ndarray, sparse.cs
     columns = sample.genes.column[genes]
     if sample.sc2p is not None:
         return _sc2p_counts(sample, genes, absence_tells=region.chromosome == "chrY")
-    blocks = np.split(sample.rows, range(BLOCK_CELLS, len(sample), BLOCK_CELLS))
-    counts = sparse.vstack([sample.counts[rows][:, columns] for rows in blocks], format="csr")
+    blocks = slices(len(sample), BLOCK_CELLS)
+    counts = sparse.vstack([sample.by_cell(cells)[:, columns] for cells in blocks], format="csr")
     size_factors = sample.totals / np.median(sample.totals)
     counts.data = np.rint(counts.data / np.repeat(size_factors, np.diff(counts.indptr)))
     counts.eliminate_zeros()

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from partcnv_cli.data.blocks import meanwhile
-from partcnv_cli.data.hypothesis import Hypothesis
+from partcnv_cli.data.hypothesis import AberrantClone, Hypothesis
 from partcnv_cli.data.progress import Progress, silent
 from partcnv_cli.data.region import AUTOSOMES
 from partcnv_cli.data.sample import Sample
@@ -28,7 +28,7 @@ from partcnv_cli.model.verdicts.support import (
     judge_carried,
     judge_missing,
 )
-from partcnv_cli.model.verdicts.verdict import Judgement
+from partcnv_cli.model.verdicts.verdict import RULED_OUT_UP_TO, Judgement
 
 # A change of fewer genes could be one gene switched off, as in many cell types. Y is exempt.
 MIN_TESTED_GENES = 5
@@ -52,6 +52,7 @@ class Findings:
     listed: dict[str, Change]  # every aberration
     present: list[tuple[Carried, Judgement]]  # the tree's changes
     absent: dict[str, Judgement]  # the listed changes that it lacks
+    absent_clones: dict[str, Judgement | None]  # of what it lacks of each listed clone, together
     hints: list[Hint]
     flat_presence: float
     people: People | None  # with alleles
@@ -131,9 +132,35 @@ def _search(
         if each.id not in shown
     }
     present = [(each, judge_carried(search, each)) for each in carried]
+    clones = {each.id: _judge_clone(each, search, absent) for each in hypothesis.clones}
     return Findings(
-        sample, search, listed, present, absent, hints(search), flat_presence(search), people
+        sample,
+        search,
+        listed,
+        present,
+        absent,
+        clones,
+        hints(search),
+        flat_presence(search),
+        people,
     )
+
+
+def _judge_clone(
+    clone: AberrantClone, search: Search, absent: dict[str, Judgement]
+) -> Judgement | None:
+    """None if the tree lacks none of its changes."""
+    own = {name: absent[name] for name in clone.steps if name in absent}
+    names = [name for name in search.changes_in(clone) if name in own]
+    if len(names) < 2:
+        return own[names[0]] if names else next(iter(own.values()), None)
+    if clone.composite and (open_ := [e for e in own.values() if e.verdict == "inconclusive"]):
+        return max(open_, key=lambda each: each.largest)
+    whole = judge_missing(search, names, search.split_for(clone), clone.fraction)
+    if whole.support and whole.support.presence > RULED_OUT_UP_TO:
+        return whole
+    # Its other changes say nothing of cells that would have to show this one.
+    return next((each for each in [whole, *own.values()] if each.verdict == "not_detected"), whole)
 
 
 def _bins(

@@ -5,12 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from partcnv_cli.data.hypothesis import Aberration, Hypothesis
-from partcnv_cli.data.progress import Progress
 from partcnv_cli.data.sample import Sample
-from partcnv_cli.data.side_information import SideInformation
 from partcnv_cli.model.normal.model import too_little
-from partcnv_cli.model.sex import check_sex
-from partcnv_cli.model.verdicts.findings import find
+from partcnv_cli.model.verdicts.findings import Findings
 from partcnv_cli.model.verdicts.outlook import as_normal
 from partcnv_cli.model.verdicts.support import threshold_alone
 from partcnv_cli.model.verdicts.verdict import X_CAVEAT
@@ -33,17 +30,7 @@ class Forecast:
     reason: str | None = None  # why a figure is missing
 
 
-def forecast(
-    sample: Sample,
-    hypothesis: Hypothesis,
-    side_information: SideInformation,
-    *,
-    seed: int,
-    threads: int,
-    progress: Progress,
-) -> list[Forecast]:
-    sex = check_sex(sample, hypothesis)
-    findings = find(sample, hypothesis, side_information, sex, seed, threads, progress)
+def forecast(sample: Sample, hypothesis: Hypothesis, findings: Findings | None) -> list[Forecast]:
     if findings is None:
         return [
             Forecast(_assumed(each), reason=too_little(sample)) for each in hypothesis.aberrations
