@@ -20,6 +20,7 @@ def damaged(path: Path | str, detail: object) -> InputError:
 
 @contextmanager
 def open_bytes(path: Path) -> Iterator[io.BufferedReader]:
+    """To start again, open it again: zlib-ng's `seek` keeps input from before it."""
     # Browsers unpack a download and keep its name, so the content decides.
     with path.open("rb") as file:
         try:

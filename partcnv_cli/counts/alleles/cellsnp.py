@@ -43,7 +43,7 @@ def read_cellsnp(files: list[Path], threads: int) -> Pileup:
 def _read_sites(path: Path, expected: int) -> pd.DataFrame:
     with open_text(path) as file:
         headings = sum(1 for _ in takewhile(lambda line: line.startswith("#"), file))
-        file.seek(0)
+    with open_text(path) as file:
         layout = {"names": VCF_COLUMNS, "usecols": range(len(VCF_COLUMNS)), "skiprows": headings}
         types = SITE_COLUMNS | {"ID": object}
         sites = read_table(path, file, sep="\t", dtype=types, nrows=expected + 1, **layout)

@@ -46,7 +46,7 @@ def read_numbat(path: Path) -> Pileup:
             last = file.read().decode(errors="replace").rpartition("\n")[2]
             if last.strip() and len(_cells(last, separator)) < len(headings):
                 raise damaged(path, "its last row is incomplete")
-        file.seek(0)
+    with open_bytes(path) as file:
         layout = {"sep": separator, "names": headings, "skiprows": 1, "usecols": list(COLUMNS)}
         rows = read_table(path, file, dtype=COLUMNS, na_filter=False, nrows=MAX_ROWS + 1, **layout)
     if len(rows) > MAX_ROWS:
