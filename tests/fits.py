@@ -42,7 +42,7 @@ def clone_fit(clone, probability=(1,), verdict="detected", **known):
 
 
 def found_clone(name, steps, probability=(1,)):
-    return clone_fit(AberrantClone(name, "", None, steps), probability, found=True)
+    return clone_fit(AberrantClone(name, "", None, steps, unrelated=True), probability, found=True)
 
 
 def donor_fit(probability):

@@ -6,11 +6,12 @@ import shutil
 import anndata
 import numpy as np
 import pandas as pd
-import partcnv as package
 import pytest
 from planted import KARYOTYPE, check_planted_genes, planted, read, set_calls
 from simulated import run
 from support import partcnv
+
+import partcnv as package
 
 pytestmark = pytest.mark.filterwarnings("ignore:Observation names are not unique")
 # The last two samples are of one patient.

@@ -35,10 +35,10 @@ def thinned(counts, keep):
     return counts
 
 
-def find(matrix, threads=1):
+def find(matrix, threads=1, seed=0):
     sample = prepare(matrix, limits=QcLimits()).sample
     assert len(sample) == len(matrix.barcodes)
-    return doublets.find_doublets(sample, None, threads=threads)
+    return doublets.find_doublets(sample, None, threads=threads, seed=seed)
 
 
 @pytest.fixture(scope="module")
@@ -73,7 +73,7 @@ def test_doublets_are_named_counted_and_left_out_of_the_calls(sample, tmp_path):
     types.to_csv(tmp_path / "types.csv", index=False)
     cells, summary = call(matrix, tmp_path, "--cell-types", tmp_path / "types.csv")
     flagged = cells["qc"].eq("doublet").to_numpy()
-    assert flagged[1 + sample.of_two_types].mean() > 0.5
+    assert (flagged[1:] == find(sample.mixed)).all() and flagged.any()
     assert flagged[kind == "one"].mean() < 0.005
     assert cells[flagged].drop(columns=["barcode", "qc"]).isna().all(axis=None)
     assert summary["qc"]["failed"] == {"doublet": flagged.sum(), "few_genes": 1}
@@ -81,6 +81,12 @@ def test_doublets_are_named_counted_and_left_out_of_the_calls(sample, tmp_path):
     assert summary["aberrations"][0]["verdict"] == "detected"
     counted = read(tmp_path / "out/cell_types.tsv").set_index("cell_type")["cells"]
     assert counted.to_dict() == types["cell_type"][cells["qc"] == "pass"].value_counts().to_dict()
+
+
+def test_most_doublets_of_two_types_are_found(sample):
+    """The cut is estimated from few doublets here, so one seed in twenty finds under half."""
+    found = [find(sample.mixed, seed=seed)[sample.of_two_types].mean() for seed in range(5)]
+    assert np.median(found) > 0.75
 
 
 def test_libraries_pair_only_their_own_cells(sample, tmp_path):

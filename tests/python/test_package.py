@@ -7,13 +7,13 @@ from dataclasses import fields
 import anndata
 import numpy as np
 import pandas as pd
-import partcnv
 import pytest
 import support
 from counts.forms import random_barcodes
 from scipy import sparse
 from simulated import CASES, LOSS_7, MATRIX, called, read_tsv, simulated
 
+import partcnv
 from partcnv_cli.commands.arguments import CALL_OPTIONS
 from partcnv_cli.counts.read import read_counts
 from partcnv_cli.data.options import CallOptions

@@ -12,6 +12,10 @@ from partcnv_cli.data.region import Region
 from partcnv_cli.genome.bands import widened
 from partcnv_cli.model.calls.classes import Classes
 from partcnv_cli.model.calls.gene_effects import gene_effects
+from partcnv_cli.model.likelihood.segments import (
+    segment_of,
+    segments_of,
+)
 from partcnv_cli.model.search.changes import Change
 from partcnv_cli.model.search.prior import MARGIN
 from partcnv_cli.model.sex import Y_PER_MILLION
@@ -181,7 +185,7 @@ class _Describer:
         clones = self.findings.search.clones
         bins, fitted = clones.bins, clones.bins.normal.fitted
         own = bins.y_counts.segment
-        own = own if run.start == bins.y else bins.segment(run, clones.whole.reference)
+        own = own if run.start == bins.y else segment_of(bins, run, clones.whole.reference)
         unchanged = bins.autosomal & (clones.genotypes.dosage == 1).all(axis=0)
         unchanged[run] = False
         controls = []
@@ -191,7 +195,7 @@ class _Describer:
             running = bins.normal.bin_totals[whole].cumsum()[:-1]
             length = 1 + running.searchsorted(own.expected @ own.unit)
             controls.append(slice(whole.start, whole.start + length))
-        drawn = bins.segments(controls, clones.whole.reference, fitted)
+        drawn = segments_of(bins, controls, clones.whole.reference, fitted)
         ratios = np.array(
             [
                 (own.observed / own.expected)[fitted],

@@ -10,6 +10,9 @@ from partcnv_cli.genome.bands import whole_chromosome
 from partcnv_cli.genome.common import COMMON_CHANGES, arms_of, common_region
 from partcnv_cli.model.calls.landscape import y_level
 from partcnv_cli.model.likelihood.expression import Segment
+from partcnv_cli.model.likelihood.segments import (
+    segments_of,
+)
 from partcnv_cli.model.search.changes import Change
 from partcnv_cli.model.search.tree_search import SEARCHED_CELLS
 from partcnv_cli.model.verdicts.findings import MIN_TESTED_GENES, Findings
@@ -41,7 +44,7 @@ def _of_autosome(findings: Findings, region: Region) -> DetectionLimit:
         slice(None, None, len(findings.sample) // CELLS + 1),
         findings.search.clones.whole.reference,
     )
-    segment = bins.segments([run], reference, some)[0]
+    segment = segments_of(bins, [run], reference, some)[0]
     mean = segment.mean(segment.effect, bins.normal.design[:, some])
     loss, gain = (Change(run.start, run.stop, step) for step in (-0.5, 0.5))
     # The prior takes long, and treats a loss and a gain alike unless one is listed.

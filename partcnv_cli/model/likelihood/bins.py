@@ -1,6 +1,6 @@
-"""The genome as a row of bins, and the counts of any run of them."""
+"""The genome as a row of bins, and what a dosage in each of them means."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -12,33 +12,16 @@ from partcnv_cli.genome.bands import centromere, chromosome_length, whole_chromo
 from partcnv_cli.genome.traits import gc_percent
 from partcnv_cli.model.likelihood.allele_counts import AlleleCounts
 from partcnv_cli.model.likelihood.cell_terms import Cells
-from partcnv_cli.model.likelihood.expression import Segment, scaled_segment
 from partcnv_cli.model.likelihood.y import YCounts
 from partcnv_cli.model.mixture.genotypes import PARTS
 from partcnv_cli.model.normal.model import NormalModel
 
-# The least share of a region effect's variance that is not the noise of its counts.
-MIN_EFFECT_SHARE = 0.25
-# The share of the autosomes' counts that a reference needs: its errors are in every segment.
-MIN_REFERENCE = 0.3
 # A near-haploid clone, of up to 34 chromosomes, has one copy of more than this share of its genes.
 NEAR_HAPLOID_SHARE = 0.55
 # An arm's alleles say nothing with fewer SNPs.
 MIN_SNPS = 10
 # Begins the names of the arms and chromosomes whose bins count haplotypes.
 LOH = "loh_"
-
-
-@dataclass(frozen=True)
-class Reference:
-    """Dosage is relative: segments are held against these bins, which give the depth."""
-
-    bins: np.ndarray  # (bins,) bool, without Y
-    weight: np.ndarray  # (bins,) their shares of its counts
-    scale: np.ndarray  # (cells,) observed over expected
-    variance: np.ndarray  # (cells,) of its logarithm
-    effect: np.ndarray  # (terms,) their mean departure
-    residual: np.ndarray  # (terms,) what the ridge left of their slopes
 
 
 @dataclass(frozen=True)
@@ -58,7 +41,8 @@ class Bins:
     cells: Cells
     alleles: AlleleCounts | None = None
     listed_ploidy: int = 2  # the highest
-    _effects: dict = field(default_factory=dict, init=False, repr=False)
+    # What `region_effect` has worked out, by the ends of the run.
+    effects: dict = field(default_factory=dict, init=False, repr=False)
 
     def __len__(self) -> int:
         return len(self.arm)
@@ -199,11 +183,6 @@ class Bins:
         halved = (dosage[:, : self.y] == 0.5) @ self.genome_share
         return np.where(halved > NEAR_HAPLOID_SHARE, 0.5, 1)[:, None]
 
-    def relative_log_ratios(self, dosage: np.ndarray, reference: Reference) -> np.ndarray:
-        """(classes, bins) without Y, each class's against its own reference."""
-        log_ratios = self.log_ratio(dosage[:, : self.y] / self.baseline(dosage))
-        return (log_ratios - np.log(np.exp(log_ratios) @ reference.weight)[:, None]).round(6)
-
     def ploidy(self, dosage: np.ndarray) -> np.ndarray:
         """(classes,) the least at which each has whole copies, or a listed multiple of that."""
         parts = np.rint(dosage[:, self.autosomal] * PARTS).astype(int)
@@ -226,105 +205,6 @@ class Bins:
     def y_log_likelihood(self, dosage: np.ndarray) -> np.ndarray:
         """(classes, cells) from Y, which needs no fit of its own for each tree."""
         return self.y_counts.log_likelihood(dosage[:, self.y])
-
-    def reference(self, profiles: np.ndarray) -> Reference:
-        """The bins that none of the profiles (profiles, bins) changes, or else all autosomes."""
-        normal, mask = self.normal, self.autosomal[: self.y]
-        totals, unchanged = normal.bin_totals, mask & (profiles[:, : self.y] == 1).all(axis=0)
-        if totals @ unchanged >= MIN_REFERENCE * (totals @ mask):
-            mask = unchanged
-        observed, expected = normal.totals + 1
-        # What is left out is the smaller part.
-        for run in (run for run in runs_of(mask) if not mask[run.start]):
-            observed -= normal.observed[run].sum(axis=0)
-            expected -= normal.expected[run].sum(axis=0)
-        observed, expected = observed.clip(1), expected.clip(1)
-        precision = normal.bin_precision[mask]
-        return Reference(
-            bins=mask,
-            weight=totals * mask / (totals @ mask),
-            scale=observed / expected,
-            variance=normal.noise.excess / observed,
-            effect=(precision * normal.bin_departures[mask]).sum(axis=0) / precision.sum(axis=0),
-            residual=normal.bin_residuals[mask].sum(axis=0) / totals[mask].sum(),
-        )
-
-    def segment(self, run: slice, reference: Reference) -> Segment:
-        return self.segments([run], reference)[0]
-
-    def segments(
-        self, runs: Sequence[slice], reference: Reference, cells: np.ndarray | slice = slice(None)
-    ) -> list[Segment]:
-        if not runs:
-            return []
-        counts = zip(runs, *self.counts_of(runs, reference)(cells), strict=True)
-        priors = map(self.region_effect, runs)
-        return [
-            Segment(
-                run,
-                observed,
-                expected,
-                size,
-                unit,
-                effect - reference.effect,
-                covariance,
-                precision,
-            )
-            for (run, observed, expected, size, unit), (effect, covariance, precision) in zip(
-                counts, priors, strict=True
-            )
-        ]
-
-    def counts_of(
-        self, runs: Sequence[slice], reference: Reference
-    ) -> Callable[[np.ndarray | slice], tuple[np.ndarray, ...]]:
-        """From some cells to their `scaled_segment`, with a row for each run."""
-        normal, noise = self.normal, self.normal.noise
-        member = np.zeros((len(runs), self.y), dtype=np.float32)
-        for row, run in zip(member, runs, strict=True):
-            row[run] = 1
-        totals = (member @ normal.bin_totals)[:, None]
-        weight = member * normal.bin_totals / totals
-        tilts, poisson_share = (
-            (weight @ noise.traits) ** 2,
-            (weight @ normal.poisson_share)[:, None],
-        )
-        effects = np.array([self.region_effect(run)[0] for run in runs]) - reference.effect
-        # The ridge leaves part of an effect in the residuals, and it must not count twice.
-        left = member @ normal.bin_residuals / totals - reference.residual
-        shifts = (left - effects).astype(np.float32)
-        used = member.any(axis=0)
-        rows = slice(None) if used.mean() > 0.5 else used
-
-        def counts(cells: np.ndarray | slice) -> tuple[np.ndarray, ...]:
-            own = (
-                (rows, cells)
-                if isinstance(cells, slice)
-                else np.ix_(np.arange(self.y)[rows], cells)
-            )
-            observed, expected = (
-                member[:, rows] @ sums[own] for sums in (normal.observed, normal.expected)
-            )
-            expected *= reference.scale[cells]
-            expected += 1e-4
-            expected *= np.exp((shifts @ normal.design[:, cells]).clip(-8, 8))
-            variance = reference.variance[cells] + tilts @ noise.tilt_variance[:, cells]
-            return scaled_segment(observed, expected, poisson_share, noise.excess[cells], variance)
-
-        return counts
-
-    def region_effect(self, bins: slice) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """The genes' mean departure (terms,), and its prior's covariance and precision."""
-        key = bins.start, bins.stop
-        if key not in self._effects:
-            genes = self.normal.genes.genes_of(bins)
-            effect, covariance = self.normal.departures.region_effect(genes)
-            # The counts' own noise is part of that covariance, and the likelihood has it already.
-            counted = 1 / (self.normal.bin_totals[bins].sum() * np.diag(covariance))
-            left = np.sqrt(np.maximum(1 - counted, MIN_EFFECT_SHARE))
-            covariance *= np.outer(left, left)
-            self._effects[key] = effect, covariance, np.linalg.inv(covariance)
-        return self._effects[key]
 
 
 def runs_of(*labels: np.ndarray) -> list[slice]:

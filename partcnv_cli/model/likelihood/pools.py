@@ -14,6 +14,10 @@ import numpy as np
 
 from partcnv_cli.model.likelihood.bins import Bins, runs_of
 from partcnv_cli.model.likelihood.expression import SHARED_SD, state_effect
+from partcnv_cli.model.likelihood.segments import (
+    reference_of,
+    relative_log_ratios,
+)
 from partcnv_cli.model.mixture.mixture import Mixture
 from partcnv_cli.model.mixture.windows import Optimum
 from partcnv_cli.model.normal.cell_noise import within_arms
@@ -60,8 +64,8 @@ def pooled_log_ratio(bins: Bins, dosage: np.ndarray, response: float = 1.0) -> n
 
 def pool(bins: Bins, fit: Optimum) -> Pools:
     normal, member, dosage = bins.normal, fit.genotypes.member, fit.genotypes.dosage
-    whole = bins.reference(np.zeros((1, len(bins))))
-    current = bins.relative_log_ratios(dosage, whole).T
+    whole = reference_of(bins, np.zeros((1, len(bins))))
+    current = relative_log_ratios(bins, dosage, whole).T
     # The estimates are one Newton step from the fit, whose responses are the nearest to the truth.
     responded = fit.mixture.fitted_log_ratios(fit.parameters) - fit.mixture.log_ratios
     for segment, own in zip(fit.mixture.segments, responded.T, strict=True):

@@ -5,6 +5,7 @@ from functools import reduce
 
 import numpy as np
 
+from partcnv_cli.model.mixture.laplace import information, share_gradient
 from partcnv_cli.model.mixture.windows import Clones
 
 # Added to a share's SD, as a share of sqrt(f(1 - f)), for what the model leaves out.
@@ -46,11 +47,11 @@ def final_shares(clones: Clones, metaphases: np.ndarray | None) -> Shares:
     if metaphases is not None:
         optimum = optimum.with_metaphases(metaphases)
     mixture, at = optimum.mixture, optimum.parameters
-    root = np.linalg.inv(np.linalg.cholesky(mixture.information(at)))
+    root = np.linalg.inv(np.linalg.cholesky(information(mixture, at)))
     errors = np.random.default_rng(0).standard_normal((DRAWS // 2, len(root))) @ root
     draws = (mixture.unpack(each) for each in at.packed + np.vstack([errors, -errors]))
     member = reduce(np.add, (mixture.posterior(each).classes for each in draws)) / np.float32(DRAWS)
     # The averaging moves a share a little, with the metaphases or without.
     flat += (member - optimum.genotypes.member).mean(axis=1)
-    spread = mixture.share_gradient(at) @ root.T
+    spread = share_gradient(mixture, at) @ root.T
     return Shares(member, flat.clip(0, 1), spread @ spread.T)

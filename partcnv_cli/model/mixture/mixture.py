@@ -12,8 +12,8 @@ from functools import cached_property, reduce
 
 import numpy as np
 
-from partcnv_cli.data.blocks import Result, slices
-from partcnv_cli.data.sample import BLOCK_CELLS, HELD_CELLS
+from partcnv_cli.data.blocks import Result
+from partcnv_cli.data.sample import HELD_CELLS
 from partcnv_cli.model.em import Ascent
 from partcnv_cli.model.likelihood.cell_terms import Cells, by_rows
 from partcnv_cli.model.likelihood.expression import Likelihood, Segment, state_effect
@@ -88,28 +88,28 @@ class Mixture:
         self.level_ratio = np.array([r for _, r in levels])
         self.has_level = (log_ratios[:, self.level_segment] == self.level_ratio).astype(np.float32)
         in_segment = np.arange(len(segments))[:, None] == self.level_segment
-        self._in_segment = in_segment.astype(np.float32)
+        self.in_segment = in_segment.astype(np.float32)
         # Each level of a segment has a response of its own, as no copy is no multiple of one.
         rank = (in_segment * (self.level_ratio != 0)).cumsum(axis=1)[:, None]
         slots = np.arange(1, max(rank.max(initial=0), 1) + 1)[:, None]
-        self._by_ratio = ((rank == slots) * in_segment[:, None] * self.level_ratio).astype(
+        self.by_ratio = ((rank == slots) * in_segment[:, None] * self.level_ratio).astype(
             np.float32
         )
         terms = len(cells.design)
-        self._precision = np.reshape([each.precision for each in segments], (-1, terms, terms))
+        self.precision = np.reshape([each.precision for each in segments], (-1, terms, terms))
         spread = np.array([each.response_sd for each in segments])
         # Among very many cells, a class with next to no response would pay for any slight misfit.
         firmness = max(cells.design.shape[1] / HELD_CELLS, 1)
-        self._response_precision = np.outer(firmness / spread**2, np.ones(len(slots)))
+        self.response_precision = np.outer(firmness / spread**2, np.ones(len(slots)))
 
     def start(self, slopes: np.ndarray, classes: np.ndarray | None) -> Ascent:
         """From the region effects that fit the cells' `classes`, or else from none."""
-        effects = np.zeros(self._precision.shape[:2])
+        effects = np.zeros(self.precision.shape[:2])
         if classes is not None and len(effects):
             ratios = np.exp(self.log_ratios.T, dtype=np.float32) @ classes
             taken_up = state_effect(ratios, self.cells.design, self.cells.projection)
             effects = [each.effect for each in self.segments] - taken_up
-        return self.resume(Parameters(effects, np.ones_like(self._response_precision), slopes))
+        return self.resume(Parameters(effects, np.ones_like(self.response_precision), slopes))
 
     def with_elsewhere(self, elsewhere: np.ndarray) -> "Mixture":
         other = copy(self)
@@ -120,15 +120,15 @@ class Mixture:
         return Ascent(self._step, at.packed)
 
     def unpack(self, vector: np.ndarray) -> Parameters:
-        segments, terms = self._precision.shape[:2]
-        first, second = segments * terms, segments * terms + self._response_precision.size
-        response = vector[first:second].reshape(self._response_precision.shape)
+        segments, terms = self.precision.shape[:2]
+        first, second = segments * terms, segments * terms + self.response_precision.size
+        response = vector[first:second].reshape(self.response_precision.shape)
         slopes = vector[second:].reshape(-1, len(self.cells.features))
         return Parameters(vector[:first].reshape(segments, terms), response, slopes)
 
     def fitted_log_ratios(self, at: Parameters) -> np.ndarray:
         """(classes, segments)"""
-        return self.has_level @ np.einsum("sm,sml->ls", at.response, self._by_ratio)
+        return self.has_level @ np.einsum("sm,sml->ls", at.response, self.by_ratio)
 
     def posterior(self, at: Parameters) -> Posterior:
         parts = self.in_blocks(at, lambda found: (found.log_likelihood, found.classes, found.prior))
@@ -140,7 +140,7 @@ class Mixture:
     ) -> Iterator[Result]:
         """The E step. `tilt` (classes,) adds to each class's log likelihood, for derivatives."""
         effects = at.effects.astype(np.float32)
-        log_ratio = np.einsum("sm,sml->l", at.response, self._by_ratio).clip(-8, 4)
+        log_ratio = np.einsum("sm,sml->l", at.response, self.by_ratio).clip(-8, 4)
         ratio = np.exp(log_ratio, dtype=np.float32)[:, None]
 
         def work(cells: slice) -> Result:
@@ -176,42 +176,8 @@ class Mixture:
 
     def segment_log_prior(self, at: Parameters) -> float:
         """Of the region effects and the responses, less a constant."""
-        effects = np.einsum("si,sij,sj", at.effects, self._precision, at.effects)
-        return -float(effects + ((at.response - 1) ** 2 * self._response_precision).sum()) / 2
-
-    def occam_factor(self, at: Parameters, found: Posterior) -> float:
-        """What Laplace's approximation charges for the slopes that the fit was free to choose.
-
-        A class is as likely as not to have one share in all cells, and so only its first slope.
-        """
-        curvature = self.cells.feature_gram((found.classes - found.prior)[1:] ** 2)
-        curvature = curvature + np.eye(len(self.cells.features))
-        # Savage and Dickey's ratio: the other slopes' posterior density at 0, over their prior's.
-        others, rest = np.linalg.inv(np.linalg.inv(curvature)[:, 1:, 1:]), at.slopes[:, 1:]
-        even = (np.linalg.slogdet(others)[1] - np.einsum("ki,kij,kj->k", rest, others, rest)) / 2
-        return float(
-            (np.linalg.slogdet(curvature)[1] / 2 - np.logaddexp(0, even) + np.log(2)).sum()
-        )
-
-    def information(self, at: Parameters) -> np.ndarray:
-        """(parameters, parameters): the posterior's curvature, from the cells' scores."""
-        information = reduce(np.add, self.in_blocks(at, self._score_products))
-        classes = len(self.log_ratios)
-        slopes = np.kron(2 * np.eye(classes - 1) - 2 / classes, np.eye(len(self.cells.features)))
-        first = 0
-        for block in (*self._precision, np.diag(self._response_precision.ravel()), slopes):
-            own = slice(first, first := first + len(block))
-            information[own, own] += block
-        return information
-
-    def share_gradient(self, at: Parameters) -> np.ndarray:
-        """(classes, parameters) of each class's mean probability."""
-        nudge, classes = 0.02, len(self.log_ratios)
-        gradients = [
-            reduce(np.add, self.in_blocks(at, self._gradient, tilt))
-            for tilt in nudge * np.eye(classes + 1, classes, dtype=np.float32)
-        ]
-        return (np.array(gradients[:-1]) - gradients[-1]) / (nudge * self.cells.design.shape[1])
+        effects = np.einsum("si,sij,sj", at.effects, self.precision, at.effects)
+        return -float(effects + ((at.response - 1) ** 2 * self.response_precision).sum()) / 2
 
     @cached_property
     def _whole(self) -> tuple[np.ndarray, Likelihood]:
@@ -234,27 +200,14 @@ class Mixture:
         np.add(free, self.cells.log_eligible[cells], out=odds[1:])
         return odds
 
-    def _score_products(self, found: Scores) -> np.ndarray:
-        """(parameters, parameters) from each cell's gradient of the log likelihood."""
-        design, features = self.cells.design[:, found.cells], self.cells.features[:, found.cells]
-
-        def products(part: slice) -> np.ndarray:
-            score, residual = found.score[:, part], found.classes[1:, part] - found.prior[1:, part]
-            effects = (self._in_segment @ score)[:, None] * design[:, part]
-            slopes = residual[:, None] * features[:, part]
-            scores = np.vstack([*effects, *(self._by_ratio @ score), *slopes])
-            return (scores @ scores.T).astype(float)
-
-        return reduce(np.add, map(products, slices(design.shape[1], BLOCK_CELLS * 4)))
-
-    def _gradient(self, found: Scores, residual: np.ndarray | None = None) -> np.ndarray:
+    def gradient(self, found: Scores, residual: np.ndarray | None = None) -> np.ndarray:
         """Of the log likelihood, in the order of the packed parameters.
 
         `residual` (classes - 1, cells) is the derivative for the log odds, if it has further terms.
         """
         residual = found.classes[1:] - found.prior[1:] if residual is None else residual
-        effects = by_rows(self._in_segment @ found.score, self.cells.design[:, found.cells])
-        response = self._by_ratio @ found.score.sum(axis=1)
+        effects = by_rows(self.in_segment @ found.score, self.cells.design[:, found.cells])
+        response = self.by_ratio @ found.score.sum(axis=1)
         slopes = by_rows(residual, self.cells.features[:, found.cells])
         return np.concatenate([effects.ravel(), response.ravel(), slopes.ravel()], dtype=float)
 
@@ -270,8 +223,8 @@ class Mixture:
     def _step(self, vector: np.ndarray) -> tuple[np.ndarray, float]:
         """An E step, and one Newton step for each segment and each class."""
         at, stride = self.unpack(vector), self.cells.some_design[0]
-        pull = np.matmul(self._precision, at.effects[..., None])[..., 0]
-        stray = (at.response - 1) * self._response_precision
+        pull = np.matmul(self.precision, at.effects[..., None])[..., 0]
+        stray = (at.response - 1) * self.response_precision
         # No class is special: the prior is on the slopes about their mean, class 0's included.
         restraint = 2 * (at.slopes - at.slopes.sum(axis=0) / len(self.log_ratios))
         penalty = (at.effects * pull).sum() + (stray * (at.response - 1)).sum()
@@ -291,7 +244,7 @@ class Mixture:
                 found.information[:, -found.cells.start % stride :: stride] * stride,
                 found.information.sum(axis=1),
                 found.log_likelihood,
-                self._gradient(found, residual),
+                self.gradient(found, residual),
                 self.cells.feature_sums(weights, found.cells),
             )
 
@@ -317,15 +270,15 @@ class Mixture:
         The levels' `information` is of the cells of `some_design`, and `totals` of all the cells.
         """
         (_, some, products), terms = self.cells.some_design, len(self.cells.design)
-        slots = np.arange(terms, terms + self._by_ratio.shape[1])
+        slots = np.arange(terms, terms + self.by_ratio.shape[1])
         curvature = np.zeros((len(self.segments), slots[-1] + 1, slots[-1] + 1))
-        gram = self._in_segment @ information @ products
-        curvature[:, :terms, :terms] = gram.reshape(self._precision.shape) + self._precision
-        curvature[:, terms:, :terms] = self._by_ratio @ (information @ some)
+        gram = self.in_segment @ information @ products
+        curvature[:, :terms, :terms] = gram.reshape(self.precision.shape) + self.precision
+        curvature[:, terms:, :terms] = self.by_ratio @ (information @ some)
         curvature[:, :terms, terms:] = curvature[:, terms:, :terms].mT
         # A rare class may have no cell among those few.
         totals = np.maximum(information.sum(axis=1), totals)
-        curvature[:, slots, slots] = self._by_ratio**2 @ totals + self._response_precision
+        curvature[:, slots, slots] = self.by_ratio**2 @ totals + self.response_precision
         return curvature
 
 

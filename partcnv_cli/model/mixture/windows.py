@@ -7,11 +7,18 @@ from functools import cached_property
 import numpy as np
 
 from partcnv_cli.model.em import Ascent
-from partcnv_cli.model.likelihood.bins import Bins, Reference, runs_of
+from partcnv_cli.model.likelihood.bins import Bins, runs_of
 from partcnv_cli.model.likelihood.expression import Segment
+from partcnv_cli.model.likelihood.segments import (
+    Reference,
+    reference_of,
+    relative_log_ratios,
+    segments_of,
+)
 from partcnv_cli.model.lineages import T_NK
 from partcnv_cli.model.mixture.genotypes import Genotypes
 from partcnv_cli.model.mixture.imbalance import Imbalance, imbalance_of, unblinded
+from partcnv_cli.model.mixture.laplace import occam_factor
 from partcnv_cli.model.mixture.mixture import Mixture, Parameters, Posterior, Pseudocounts
 
 ROUNDS = 30
@@ -40,7 +47,7 @@ class Optimum:
         return (
             self.objective
             - pseudocounts
-            - self.mixture.occam_factor(self.parameters, self.posterior)
+            - occam_factor(self.mixture, self.parameters, self.posterior)
         )
 
     def with_metaphases(self, metaphases: np.ndarray) -> "Optimum":
@@ -127,7 +134,7 @@ class Window:
     def log_ratios(self, dosage: np.ndarray) -> np.ndarray:
         """(classes, segments) against the reference."""
         firsts = [each.bins.start for each in self.segments]
-        return self.bins.relative_log_ratios(dosage, self.reference)[:, firsts]
+        return relative_log_ratios(self.bins, dosage, self.reference)[:, firsts]
 
     def run(self, genotypes: Genotypes, *, level: bool = False) -> Run:
         """With `level`, EM starts from no region effect, so that shifts pass for dosage."""
@@ -173,7 +180,7 @@ class Clones:
         """For fits in which some classes differ from these by `steps` (bins,)."""
         bins, dosage, segments = self.bins, self.genotypes.dosage, self.whole.segments
         profiles = np.vstack([dosage, 1 + steps])
-        reference = bins.reference(profiles)
+        reference = reference_of(bins, profiles)
         if (profiles[:, : bins.y][:, reference.bins] != 1).any():
             return _whole_window(bins, profiles, reference)
         touched = np.array([steps[each.bins].any() for each in segments], dtype=bool)
@@ -184,7 +191,7 @@ class Clones:
         elsewhere = None
         if not touched.all():
             elsewhere = self.optimum.mixture.class_log_likelihood(self.optimum.parameters, ~touched)
-        return Window(bins, reference, bins.segments(list(runs), reference), elsewhere)
+        return Window(bins, reference, segments_of(bins, list(runs), reference), elsewhere)
 
 
 def fit_clones(bins: Bins, genotypes: Genotypes, tolerance: float = FINE_TOLERANCE) -> Clones:
@@ -192,7 +199,7 @@ def fit_clones(bins: Bins, genotypes: Genotypes, tolerance: float = FINE_TOLERAN
     added = not (genotypes.dosage == 1).all(axis=1).any()
     genotypes = genotypes.merged().flat_first()
     genotypes = replace(genotypes, origin=np.arange(len(genotypes)))
-    whole = _whole_window(bins, genotypes.dosage, bins.reference(genotypes.dosage))
+    whole = _whole_window(bins, genotypes.dosage, reference_of(bins, genotypes.dosage))
     runs = [whole.run(genotypes, level=level) for level in {False, added}]
     return Clones(whole, most_promising(runs).finish(tolerance))
 
@@ -208,7 +215,7 @@ def most_promising(runs: Sequence[Run]) -> Run:
 
 def _whole_window(bins: Bins, profiles: np.ndarray, reference: Reference) -> Window:
     """With every segment where the profiles (profiles, bins) differ from the reference."""
-    differs = (bins.relative_log_ratios(profiles, reference) != 0).any(axis=0)
+    differs = (relative_log_ratios(bins, profiles, reference) != 0).any(axis=0)
     live = np.pad(differs, (0, len(bins) - bins.y)) & (bins.autosomal | (profiles != 1).any(axis=0))
     runs = (run for run in runs_of(bins.chromosome, bins.autosomal, profiles) if live[run.start])
-    return Window(bins, reference, bins.segments(list(runs), reference), None)
+    return Window(bins, reference, segments_of(bins, list(runs), reference), None)

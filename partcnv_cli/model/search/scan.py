@@ -9,6 +9,11 @@ from partcnv_cli.data.blocks import in_threads, slices
 from partcnv_cli.data.sample import CACHED_ENTRIES
 from partcnv_cli.model.likelihood.bins import Bins
 from partcnv_cli.model.likelihood.expression import OUTLIER_FLOOR, state_effect
+from partcnv_cli.model.likelihood.segments import (
+    counts_of,
+    region_effect,
+    relative_log_ratios,
+)
 from partcnv_cli.model.mixture.imbalance import loh_carriers
 from partcnv_cli.model.mixture.windows import Clones
 from partcnv_cli.model.search.changes import Change, changes_of
@@ -114,13 +119,15 @@ def rough_scores(
     )
     runs, run_of = [slice(*pair) for pair in ends.tolist()], run_of.ravel()
     reference, in_parents = clones.whole.reference, genotypes.member[parents].sum(axis=0) + 1e-6
-    now = np.exp(bins.relative_log_ratios(genotypes.dosage, reference)) * normal.bin_totals
+    now = np.exp(relative_log_ratios(bins, genotypes.dosage, reference)) * normal.bin_totals
     ratios = np.array(
         [now[:, run].sum(axis=1) / normal.bin_totals[run].sum() for run in runs], np.float32
     )
-    effect, covariance, precision = map(np.array, zip(*map(bins.region_effect, runs), strict=True))
+    effect, covariance, precision = map(
+        np.array, zip(*(region_effect(bins, run) for run in runs), strict=True)
+    )
     effect = effect - reference.effect - _taken_up(clones, ratios)
-    counts, limit = bins.counts_of(runs, reference), -np.log(OUTLIER_FLOOR, dtype=np.float32)
+    counts, limit = counts_of(bins, runs, reference), -np.log(OUTLIER_FLOOR, dtype=np.float32)
     log_ratio = bins.log_ratio(1 + np.array([[each.step] for each in changes])).astype(np.float32)
     # (shares, changes, 1). The mean is the carriers' and the others' together.
     level = np.log1p(SHARES[:, None, None] * np.expm1(log_ratio))

@@ -9,6 +9,9 @@ from partcnv_cli.data.sample import HELD_CELLS
 from partcnv_cli.model.likelihood.allele_counts import AMBIENT as ALLELE_AMBIENT
 from partcnv_cli.model.likelihood.bins import Bins
 from partcnv_cli.model.likelihood.expression import OUTLIER_FLOOR, Likelihood, Segment
+from partcnv_cli.model.likelihood.segments import (
+    segment_of,
+)
 from partcnv_cli.model.mixture.windows import Clones, Optimum, Window
 from partcnv_cli.model.search.changes import Change, steps_of
 
@@ -184,7 +187,7 @@ def as_normal(clones: Clones, change: Change, share: float | None = None) -> Unc
     """
     bins, rows = clones.bins, []
     if change.start < bins.y:
-        segment = bins.segment(change.run, clones.whole.reference)
+        segment = segment_of(bins, change.run, clones.whole.reference)
         log_ratio = float(bins.log_ratio(max(1 + change.step, 0)))
         rows.append(_row(segment, segment.expected, log_ratio, 0 * segment.effect))
     return _with_other_data(bins, steps_of([change], len(bins)), rows, share)

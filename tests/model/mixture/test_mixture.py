@@ -10,6 +10,7 @@ from plain_mixture import PlainMixture, derivatives, draw_counts
 from partcnv_cli.model.likelihood import cell_terms as cells_module
 from partcnv_cli.model.likelihood.cell_terms import Cells
 from partcnv_cli.model.likelihood.expression import Segment
+from partcnv_cli.model.mixture import laplace
 from partcnv_cli.model.mixture.mixture import Mixture, Pseudocounts
 
 CELLS, EXCLUDED = 240, 30
@@ -99,7 +100,7 @@ def test_em_reaches_the_optimum_of_a_generic_optimiser(case):
 def test_em_ends_where_the_plain_objective_is_level(case):
     fast, plain, _ = made_up(case)
     point = climbed(fast).point
-    information = fast.information(fast.unpack(point))
+    information = laplace.information(fast, fast.unpack(point))
     slope = derivatives(plain.objective, point)
     assert slope @ np.linalg.solve(information, slope) / 2 < 0.02
 
@@ -118,11 +119,13 @@ def test_the_information_is_the_cells_squared_scores_and_the_priors_curvature():
     fast, plain, truth = made_up("all")
     scores = derivatives(plain.log_likelihoods, truth)
     prior = -derivatives(lambda point: derivatives(plain.log_prior, point, 0.1), truth, 0.1)
-    information = fast.information(fast.unpack(truth))
+    information = laplace.information(fast, fast.unpack(truth))
     assert_allclose(information, scores @ scores.T + prior, rtol=2e-3, atol=0.1)
 
 
 def test_the_gradient_of_each_classes_share():
     fast, plain, truth = made_up("all")
     gradient = derivatives(lambda point: plain.posterior(point).mean(axis=1), truth).T
-    assert_allclose(fast.share_gradient(fast.unpack(truth)), gradient, rtol=0.03, atol=0.003)
+    assert_allclose(
+        laplace.share_gradient(fast, fast.unpack(truth)), gradient, rtol=0.03, atol=0.003
+    )

@@ -65,7 +65,7 @@ def test_a_found_change_of_a_listed_clone_leaves_its_cells_in_it():
 
 
 def test_a_found_clone_that_a_later_karyotype_lists_is_aberrant():
-    written = replace(LISTED.clones[0], id="found_1")
+    written = replace(LISTED.clones[0], id="found_1", unrelated=True)
     fit = Fit(aberrations=(), clones=(clone_fit(written, [0.97]),), p_aberrant=np.array([0.01]))
     cells = call_cells(None, LISTED, fit).cells
     assert (cells["call"][0], cells["p_aberrant"][0], cells["clone"][0]) == (
