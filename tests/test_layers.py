@@ -49,6 +49,19 @@ def test_imports_run_down_the_layers_and_never_in_a_circle():
     TopologicalSorter(graph).prepare()
 
 
+def test_the_default_method_imports_only_its_earlier_steps():
+    step = {"normal": 0, "alleles": 0, "likelihood": 1, "mixture": 1, "search": 2, "verdicts": 3}
+    step["calls"] = 4
+    pairs = {
+        (name, imported)
+        for name in step
+        for path in (SOURCE / "model" / name).glob("*.py")
+        for imported in re.findall(r"partcnv_cli\.model\.(\w+)", path.read_text())
+    }
+    assert ("calls", "verdicts") in pairs
+    assert [(name, other) for name, other in pairs if step.get(other, 0) > step[name]] == []
+
+
 def test_the_core_names_no_flag():
     assert [
         (part, node.value)

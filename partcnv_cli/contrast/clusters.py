@@ -19,7 +19,8 @@ from partcnv_cli.contrast.depth import ratios
 from partcnv_cli.data.blocks import cells_per_column, row_sums
 from partcnv_cli.data.genes import Genes
 from partcnv_cli.data.sample import Sample, drawn
-from partcnv_cli.model.state import FITTED_CELLS, cell_state, cluster_centres, squared_distances
+from partcnv_cli.model.kmeans import cluster_centres, squared_distances
+from partcnv_cli.model.state import FITTED_CELLS, cell_state
 
 # The cells are cut into more pieces than there are types, and those that are alike are merged.
 MAX_PIECES, CELLS_PER_PIECE = 30, 25

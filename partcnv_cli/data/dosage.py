@@ -7,6 +7,12 @@ import numpy as np
 AMBIENT = 0.02
 # Expression follows about 80% of a change of dosage: 0.6 for a lost copy and 1.4 for a gained one.
 RESPONSE = 0.8
+# Dosage is rounded to sixtieths, so that thirds and fifths add up exactly.
+PARTS = 60
+
+
+def rounded(dosage: np.ndarray) -> np.ndarray:
+    return np.maximum(np.rint(dosage * PARTS), 0) / PARTS
 
 
 def expression_ratio(dosage: np.ndarray, response: np.ndarray | float = RESPONSE) -> np.ndarray:

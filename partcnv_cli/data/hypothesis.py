@@ -3,7 +3,7 @@
 A karyotype or a list of regions is reduced to this, and the models see nothing else of either.
 """
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -62,6 +62,16 @@ class AberrantClone:
     ploidy: int = 2  # the copies of an unchanged autosome
     # Other clones were listed when it was found, and it shared nothing with them.
     unrelated: bool = False
+
+    def parent_among(self, clones: Iterable["AberrantClone"]) -> str | None:
+        """The clone with the most changes among those whose changes it has too, and more."""
+
+        def burden(clone: AberrantClone) -> tuple[int, float]:
+            return len(clone.steps), sum(map(abs, clone.steps.values()))
+
+        fewer = (each for each in clones if burden(each) < burden(self))
+        ancestors = [each for each in fewer if each.steps.keys() <= self.steps.keys()]
+        return max(ancestors, key=burden).id if ancestors else None
 
 
 @dataclass(frozen=True)

@@ -105,7 +105,7 @@ def subsample(sample: Sample, seed: int) -> np.ndarray:
     return np.sort(ranked[np.random.default_rng(seed).permutation(len(held))[:FITTED_CELLS]])
 
 
-def arms_of(genes: Genes) -> np.ndarray:
+def arm_names(genes: Genes) -> np.ndarray:
     """(genes,) names such as "chr5q"."""
     names, number = np.unique(genes.chromosome, return_inverse=True)
     short = genes.start < np.array([centromere(name) for name in names.tolist()])[number]
@@ -147,7 +147,7 @@ def _fit_loadings(
     np.minimum(values, MAX_STANDARD_SCORE, out=values)
     # Cells count alike, or the shallowest would each get a component for their noise.
     values /= np.sqrt(np.einsum("gc,gc->c", values, values)) + 1e-6
-    dosage = _dosage_directions(arms_of(genes.take(variable)), centre, spread)
+    dosage = _dosage_directions(arm_names(genes.take(variable)), centre, spread)
     wanted = min(COMPONENTS, max(len(depth) // CELLS_PER_COMPONENT, 1), len(variable))
     loadings = _leading_vectors(values, dosage, wanted, seed, threads) / spread
     highest = centre + MAX_STANDARD_SCORE * spread
@@ -163,34 +163,6 @@ def _depths(totals: np.ndarray) -> tuple[np.ndarray, float]:
     totals = np.maximum(totals, 1, dtype=np.float32)
     typical = np.median(totals)
     return totals / typical, float(typical)
-
-
-def clusters(state: np.ndarray, count: int, seed: int = 0) -> np.ndarray:
-    """(cells,) the number of each cell's cluster."""
-    return squared_distances(state, cluster_centres(state, count, seed)).argmin(axis=1)
-
-
-def cluster_centres(points: np.ndarray, count: int, seed: int) -> np.ndarray:
-    """(count, dimensions) by k-means++, whose start gives a small, distant group its centre."""
-    rng = np.random.default_rng(seed)
-    points = points[np.argsort((points**2).sum(axis=1))]
-    centres = points[[len(points) // 2]]
-    for _ in range(count - 1):
-        gaps = squared_distances(points, centres).min(axis=1).astype(float) + 1e-9
-        tried = points[rng.choice(len(points), 8, p=gaps / gaps.sum())]
-        left = np.minimum(squared_distances(points, tried), gaps[:, None]).sum(axis=0)
-        centres = np.vstack([centres, tried[left.argmin()]])
-    for _ in range(8):
-        member = squared_distances(points, centres).argmin(axis=1) == np.arange(count)[:, None]
-        sizes = member.sum(axis=1, keepdims=True)
-        centres = np.where(sizes, member.astype(points.dtype) @ points / sizes.clip(1), centres)
-    return centres
-
-
-def squared_distances(points: np.ndarray, others: np.ndarray) -> np.ndarray:
-    """(points, others), for two arrays with a row for each point."""
-    squares = (points**2).sum(axis=1)[:, None] + (others**2).sum(axis=1) - 2 * points @ others.T
-    return np.maximum(squares, 0)
 
 
 def _dosage_directions(arms: np.ndarray, centre: np.ndarray, spread: np.ndarray) -> np.ndarray:

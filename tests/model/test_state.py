@@ -4,7 +4,7 @@ from numpy.testing import assert_allclose
 from scipy import linalg
 
 from partcnv_cli.karyotype.sought import make_hypothesis
-from partcnv_cli.model import state
+from partcnv_cli.model import kmeans, state
 from partcnv_cli.simulation.design import Design
 from partcnv_cli.simulation.drawing import simulate_sample
 
@@ -42,5 +42,5 @@ def test_the_state_tells_cell_types_and_not_dosage(monkeypatch):
 def test_a_small_distant_group_gets_a_cluster_of_its_own():
     points = np.random.default_rng(0).normal(size=(1_000, 5))
     points[:10, 0] += 25
-    numbers = state.clusters(points, 6)
+    numbers = kmeans.clusters(points, 6)
     assert set(numbers[:10]).isdisjoint(numbers[10:])

@@ -12,10 +12,7 @@ from partcnv_cli.data.region import Region
 from partcnv_cli.genome.bands import widened
 from partcnv_cli.model.calls.classes import Classes
 from partcnv_cli.model.calls.gene_effects import gene_effects
-from partcnv_cli.model.likelihood.segments import (
-    segment_of,
-    segments_of,
-)
+from partcnv_cli.model.likelihood.segments import segment_of, segments_of
 from partcnv_cli.model.search.changes import Change
 from partcnv_cli.model.search.prior import MARGIN
 from partcnv_cli.model.sex import Y_PER_MILLION

@@ -5,12 +5,13 @@ from itertools import pairwise
 
 import numpy as np
 
+from partcnv_cli.data.blocks import slices
 from partcnv_cli.data.fit import CellBins
 from partcnv_cli.data.region import CHROMOSOMES, Region
 from partcnv_cli.genome.bands import whole_chromosome
 from partcnv_cli.genome.common import arms_of
 from partcnv_cli.model.calls.landscape import normal_level, y_level
-from partcnv_cli.model.mixture.windows import Clones
+from partcnv_cli.model.mixture.tree_fit import Clones
 
 # A bin's length. A cell of 2,000 counts has about ten in one, so finer bins would be noise.
 BIN_BASES = 20_000_000
@@ -38,8 +39,7 @@ def cell_bins(clones: Clones, y_tells: bool) -> CellBins:
         weights = np.exp((distance.min(axis=1, keepdims=True) - distance) / 2, dtype=np.float32)
         totals = normal.bin_totals[run]
         concentration = (weights**2 @ totals / (weights @ totals))[:, None]
-        for first in range(0, cells, BLOCK_CELLS):
-            some = slice(first, first + BLOCK_CELLS)
+        for some in slices(cells, BLOCK_CELLS):
             observed, expected = (
                 weights @ sums[run, some] for sums in (normal.observed, normal.expected)
             )

@@ -9,7 +9,6 @@ from partcnv_cli.data.fit import CloneFit
 from partcnv_cli.data.hypothesis import AberrantClone
 from partcnv_cli.genome.bands import change_id
 from partcnv_cli.model.calls.classes import Classes
-from partcnv_cli.model.calls.naming import parent_of
 from partcnv_cli.model.likelihood.bins import Bins
 from partcnv_cli.model.verdicts.findings import Findings
 from partcnv_cli.model.verdicts.support import Hint
@@ -22,8 +21,8 @@ def clone_fits(findings: Findings, classes: Classes, eligible: np.ndarray) -> tu
     shown = [_as_shown(clone, findings, classes) for clone in classes.clones]
     # A listed clone descends from the clones that it was written with, seen or not.
     parents = {
-        clone.id: parent_of(clone, shown)
-        or (parent_of(listed[clone.id], list(listed.values())) if clone.id in listed else None)
+        clone.id: clone.parent_among(shown)
+        or (listed[clone.id].parent_among(listed.values()) if clone.id in listed else None)
         for clone in shown
     }
 

@@ -9,7 +9,7 @@ import numpy as np
 from partcnv_cli.data.fit import AberrationFit, CloneFit
 from partcnv_cli.data.hypothesis import GeneEffects
 from partcnv_cli.data.sample import Sample, drawn
-from partcnv_cli.model.mixture.windows import Clones
+from partcnv_cli.model.mixture.tree_fit import Clones
 from partcnv_cli.model.normal.regression import exposed_counts
 
 # Of the carriers, and of the other cells, about this many are read again.

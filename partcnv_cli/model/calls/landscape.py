@@ -3,7 +3,7 @@
 import numpy as np
 
 from partcnv_cli.data.fit import Landscape
-from partcnv_cli.model.mixture.windows import Clones
+from partcnv_cli.model.mixture.tree_fit import Clones
 
 # Bins are joined until they have about this many genes.
 DRAWN_GENES = 24
@@ -12,11 +12,8 @@ DRAWN_GENES = 24
 def landscape_of(clones: Clones, y_tells: bool) -> Landscape:
     """Nothing is expected of Y unless the cells are known to be a man's."""
     bins, normal = clones.bins, clones.bins.normal
-    runs: list[slice] = []
-    for arm in bins.expressed_arms:
-        parts = np.clip(bins.gene_count(arm) // DRAWN_GENES, 1, arm.stop - arm.start)
-        edges = np.linspace(arm.start, arm.stop, parts + 1).round().astype(int).tolist()
-        runs += map(slice, edges, edges[1:])
+    parts = (bins.parts(arm, bins.gene_count(arm) // DRAWN_GENES) for arm in bins.expressed_arms)
+    runs = [run for each in parts for run in each]
     cells, inside = normal.fitted, np.zeros((len(runs), bins.y))
     for row, run in zip(inside, runs, strict=True):
         row[run] = 1

@@ -10,13 +10,11 @@ from partcnv_cli.genome.bands import whole_chromosome
 from partcnv_cli.genome.common import COMMON_CHANGES, arms_of, common_region
 from partcnv_cli.model.calls.landscape import y_level
 from partcnv_cli.model.likelihood.expression import Segment
-from partcnv_cli.model.likelihood.segments import (
-    segments_of,
-)
+from partcnv_cli.model.likelihood.segments import segments_of
 from partcnv_cli.model.search.changes import Change
+from partcnv_cli.model.search.outlook import of_segment
 from partcnv_cli.model.search.tree_search import SEARCHED_CELLS
 from partcnv_cli.model.verdicts.findings import MIN_TESTED_GENES, Findings
-from partcnv_cli.model.verdicts.outlook import of_segment
 from partcnv_cli.model.verdicts.support import threshold_alone
 
 # Some ninety limits are worked out in every call, each from about this many cells.

@@ -1,4 +1,4 @@
-"""Name the mixture's classes after the listed clones or as new ones, and find their parents."""
+"""Name the mixture's classes after the listed clones or as new ones."""
 
 from collections.abc import Mapping, Sequence, Set
 from dataclasses import replace
@@ -61,17 +61,3 @@ def name_classes(
         for number in members:
             names[number] = name
     return names, list(clones.values())
-
-
-def parent_of(clone: AberrantClone, clones: Sequence[AberrantClone]) -> str | None:
-    """The clone with the most changes among those whose changes it has too, and more."""
-    ancestors = [
-        other
-        for other in clones
-        if other.steps.keys() <= clone.steps.keys() and _burden(other) < _burden(clone)
-    ]
-    return max(ancestors, key=_burden).id if ancestors else None
-
-
-def _burden(clone: AberrantClone) -> tuple[int, float]:
-    return len(clone.steps), sum(map(abs, clone.steps.values()))

@@ -11,7 +11,7 @@ from partcnv_cli.model.alleles import snps
 from partcnv_cli.model.alleles.people import site_keys
 from partcnv_cli.model.calls.classes import Classes
 from partcnv_cli.model.likelihood.allele_counts import AlleleCounts, count_patterns
-from partcnv_cli.model.mixture.windows import Clones
+from partcnv_cli.model.mixture.tree_fit import Clones
 
 # A site is kept for a later sample from this many cells.
 MIN_CELLS = 4

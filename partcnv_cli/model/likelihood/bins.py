@@ -6,14 +6,13 @@ from functools import cached_property
 
 import numpy as np
 
-from partcnv_cli.data.dosage import expression_ratio
+from partcnv_cli.data.dosage import PARTS, expression_ratio
 from partcnv_cli.data.region import AUTOSOMES, Region
 from partcnv_cli.genome.bands import centromere, chromosome_length, whole_chromosome
 from partcnv_cli.genome.traits import gc_percent
 from partcnv_cli.model.likelihood.allele_counts import AlleleCounts
 from partcnv_cli.model.likelihood.cell_terms import Cells
 from partcnv_cli.model.likelihood.y import YCounts
-from partcnv_cli.model.mixture.genotypes import PARTS
 from partcnv_cli.model.normal.model import NormalModel
 
 # A near-haploid clone, of up to 34 chromosomes, has one copy of more than this share of its genes.

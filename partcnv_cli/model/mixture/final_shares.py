@@ -6,7 +6,7 @@ from functools import reduce
 import numpy as np
 
 from partcnv_cli.model.mixture.laplace import information, share_gradient
-from partcnv_cli.model.mixture.windows import Clones
+from partcnv_cli.model.mixture.tree_fit import Clones
 
 # Added to a share's SD, as a share of sqrt(f(1 - f)), for what the model leaves out.
 MISFIT_SD = 0.035

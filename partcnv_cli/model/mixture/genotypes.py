@@ -4,10 +4,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from partcnv_cli.data.dosage import rounded
 from partcnv_cli.model.normal.state_terms import OVERALL_SD
 
-# Dosage is rounded to sixtieths, so that thirds and fifths add up exactly.
-PARTS = 60
 MIN_CELLS = 2.5
 
 
@@ -77,10 +76,6 @@ class Genotypes:
         slopes[:, 0] += np.log(groups @ sizes / sizes[largest]) / OVERALL_SD
         member = groups.astype(np.float32) @ self.member
         return Genotypes(self.dosage[largest], slopes, member, self.origin[largest])
-
-
-def rounded(dosage: np.ndarray) -> np.ndarray:
-    return np.maximum(np.rint(dosage * PARTS), 0) / PARTS
 
 
 def all_normal(bins: int, features: int, cells: int) -> Genotypes:

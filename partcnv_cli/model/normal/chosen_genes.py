@@ -12,7 +12,7 @@ from partcnv_cli.data.genes import Genes
 from partcnv_cli.data.region import Region
 from partcnv_cli.data.sample import BLOCK_CELLS, Sample
 from partcnv_cli.model.sex import XIST
-from partcnv_cli.model.state import CACHED_GENES, arms_of
+from partcnv_cli.model.state import CACHED_GENES, arm_names
 
 # The most widely seen genes are used: further ones add time and few counts. A small sample
 # affords more, up to this many entries.
@@ -89,7 +89,7 @@ def choose_genes(sample: Sample, fitted: np.ndarray, listed: Sequence[Region]) -
     binned = used[tells]
     positions = np.concatenate([binned, np.setdiff1d(np.union1d(used, markers), binned)])
 
-    arms = arms_of(genes.take(binned))
+    arms = arm_names(genes.take(binned))
     cuts = (arms[1:] != arms[:-1]) | np.diff(inside[:, binned]).any(axis=0)
     size = np.clip(len(binned) / min(BIN_ENTRIES / len(sample), MAX_BINS), *BIN_GENES)
     edges = _divided([0, *(np.flatnonzero(cuts) + 1), len(binned)], size)

@@ -4,7 +4,8 @@ import numpy as np
 
 from partcnv_cli.data.profiles import Profiles
 from partcnv_cli.data.sample import Sample
-from partcnv_cli.model.state import clusters, fit_state, subsample
+from partcnv_cli.model.kmeans import clusters
+from partcnv_cli.model.state import fit_state, subsample
 
 LINEAGES = 8
 CELLS_PER_LINEAGE = 100

@@ -11,12 +11,9 @@ from partcnv_cli.data.progress import Progress
 from partcnv_cli.data.region import AUTOSOMES
 from partcnv_cli.data.sample import Sample
 from partcnv_cli.data.side_information import SideInformation
+from partcnv_cli.model.kmeans import squared_distances
 from partcnv_cli.model.normal.ambient import ambient_bound
-from partcnv_cli.model.normal.cell_noise import (
-    CellNoise,
-    fit_noise,
-    whitened_traits,
-)
+from partcnv_cli.model.normal.cell_noise import CellNoise, fit_noise, whitened_traits
 from partcnv_cli.model.normal.chosen_genes import ChosenGenes, choose_genes
 from partcnv_cli.model.normal.covariates import gene_covariates, gene_traits
 from partcnv_cli.model.normal.likeness import fit_likeness, gene_responses, standard_likeness
@@ -24,7 +21,7 @@ from partcnv_cli.model.normal.reduction import Reducer
 from partcnv_cli.model.normal.region_effects import GeneDepartures, find_departures
 from partcnv_cli.model.normal.regression import Regression, exposed_counts, fit_regression
 from partcnv_cli.model.normal.state_terms import fit_design, share_features, state_centres
-from partcnv_cli.model.state import fit_state, squared_distances, subsample
+from partcnv_cli.model.state import fit_state, subsample
 
 # With less than this, nothing says what a normal cell looks like.
 MIN_CELLS, MIN_GENES = 20, 200

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from partcnv_cli.model.state import cluster_centres, squared_distances
+from partcnv_cli.model.kmeans import cluster_centres, squared_distances
 
 CLUSTERS = 16
 CELLS_PER_CLUSTER = 20

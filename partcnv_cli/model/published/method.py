@@ -8,7 +8,7 @@ from partcnv_cli.data.fit import AberrationFit, Fit, Share
 from partcnv_cli.data.hypothesis import Hypothesis
 from partcnv_cli.data.sample import Sample
 from partcnv_cli.data.shares import share_with_interval
-from partcnv_cli.model.published.joined import clone_fit
+from partcnv_cli.model.published.joined_clones import clone_fit
 from partcnv_cli.model.published.region_fits import fit_changes, unfitted
 from partcnv_cli.model.sex import check_sex
 

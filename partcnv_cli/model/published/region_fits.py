@@ -12,7 +12,7 @@ from partcnv_cli.data.hypothesis import AberrantClone, Aberration, Hypothesis
 from partcnv_cli.data.region import Region
 from partcnv_cli.data.sample import BLOCK_CELLS, Sample
 from partcnv_cli.model.published.gaussian_hmm import MIN_VARIANCE, GaussianHmm, baum_welch
-from partcnv_cli.model.published.joined import ASSUMED, clone_probabilities
+from partcnv_cli.model.published.joined_clones import ASSUMED, clone_probabilities
 from partcnv_cli.model.published.poisson_mixture import fit_mixture, run_em, share_interval
 
 # The published filter: a gene must be seen in more than this share of the cells.

@@ -6,9 +6,9 @@ from itertools import accumulate, compress, groupby
 
 import numpy as np
 
+from partcnv_cli.data.dosage import PARTS
 from partcnv_cli.data.hypothesis import Hypothesis, Kind
 from partcnv_cli.model.likelihood.bins import Bins
-from partcnv_cli.model.mixture.genotypes import PARTS
 
 # A change with less of it than this inside a listed region is a larger change that covers it.
 MIN_INSIDE = 0.7

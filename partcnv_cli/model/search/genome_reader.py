@@ -6,10 +6,10 @@ from itertools import pairwise
 
 import numpy as np
 
-from partcnv_cli.model.likelihood.pools import Pools, pooled_log_ratio
-from partcnv_cli.model.mixture.genotypes import rounded
+from partcnv_cli.data.dosage import rounded
 from partcnv_cli.model.search import genome_hmm as hmm
 from partcnv_cli.model.search.changes import Change, changes_of, steps_of
+from partcnv_cli.model.search.pools import Pools, pooled_log_ratio
 from partcnv_cli.model.search.prior import END_COST, EXCLUDED, MIN_BASES, MIN_GENES, Prior
 
 # Dosage is relative. As in ISCN, the ploidy is within half a copy of the genome's mean, so the

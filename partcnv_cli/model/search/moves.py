@@ -6,8 +6,8 @@ from functools import partial
 
 import numpy as np
 
+from partcnv_cli.data.dosage import rounded
 from partcnv_cli.model.likelihood.bins import NEAR_HAPLOID_SHARE
-from partcnv_cli.model.mixture.genotypes import rounded
 from partcnv_cli.model.search.changes import Change, changes_of
 from partcnv_cli.model.search.prior import MANY_CHANGES, PLOIDIES
 from partcnv_cli.model.search.score import LOW_RESPONSE, Score, Scored

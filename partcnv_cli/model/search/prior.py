@@ -7,9 +7,9 @@ from functools import cache
 
 import numpy as np
 
+from partcnv_cli.data.dosage import PARTS
 from partcnv_cli.data.hypothesis import Hypothesis
 from partcnv_cli.model.likelihood.bins import Bins
-from partcnv_cli.model.mixture.genotypes import PARTS
 from partcnv_cli.model.search.changes import Change, as_listed, layers
 
 # What is reported must be sure. So its cost has this margin beyond the odds against it.

@@ -9,13 +9,9 @@ from partcnv_cli.data.blocks import in_threads, slices
 from partcnv_cli.data.sample import CACHED_ENTRIES
 from partcnv_cli.model.likelihood.bins import Bins
 from partcnv_cli.model.likelihood.expression import OUTLIER_FLOOR, state_effect
-from partcnv_cli.model.likelihood.segments import (
-    counts_of,
-    region_effect,
-    relative_log_ratios,
-)
+from partcnv_cli.model.likelihood.segments import counts_of, region_effect, relative_log_ratios
 from partcnv_cli.model.mixture.imbalance import loh_carriers
-from partcnv_cli.model.mixture.windows import Clones
+from partcnv_cli.model.mixture.tree_fit import Clones
 from partcnv_cli.model.search.changes import Change, changes_of
 from partcnv_cli.model.search.prior import END_COST, MIN_GENES
 

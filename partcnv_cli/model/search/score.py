@@ -14,9 +14,9 @@ import numpy as np
 
 from partcnv_cli.model.likelihood.bins import runs_of
 from partcnv_cli.model.likelihood.expression import RESPONSE_SD
-from partcnv_cli.model.likelihood.pools import Pools, pool, pooled_log_ratio
-from partcnv_cli.model.mixture.windows import Optimum
+from partcnv_cli.model.mixture.tree_fit import Optimum
 from partcnv_cli.model.search.genome_reader import Reader
+from partcnv_cli.model.search.pools import Pools, pool, pooled_log_ratio
 from partcnv_cli.model.search.prior import Prior, Tree
 
 # SD of the share of their log ratios that all of a sample's changes show.

@@ -11,12 +11,12 @@ import numpy as np
 
 from partcnv_cli.model.mixture.genotypes import Genotypes
 from partcnv_cli.model.mixture.imbalance import loh_carriers
-from partcnv_cli.model.mixture.windows import Clones, Optimum, Run, Window, most_promising
+from partcnv_cli.model.mixture.tree_fit import Clones, Optimum, Run, Window, most_promising
 from partcnv_cli.model.search.changes import Change, changes_of, steps_of
 from partcnv_cli.model.search.moves import Editor
+from partcnv_cli.model.search.outlook import unchanged
 from partcnv_cli.model.search.prior import CLONE_COST, Prior
 from partcnv_cli.model.search.score import score_of
-from partcnv_cli.model.verdicts.outlook import unchanged
 
 # Shares of a class from which EM looks for scattered carriers; and a number of cells, if that is
 # far fewer. From thousands of cells too many, a start would lose to any other before it came down.

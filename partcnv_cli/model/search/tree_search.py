@@ -13,16 +13,16 @@ from partcnv_cli.data.blocks import in_threads, meanwhile, slices
 from partcnv_cli.data.hypothesis import AberrantClone, Hypothesis
 from partcnv_cli.data.sample import drawn
 from partcnv_cli.model.likelihood.bins import Bins
-from partcnv_cli.model.likelihood.fewer import of_cells
+from partcnv_cli.model.likelihood.some_cells import of_cells
 from partcnv_cli.model.mixture.genotypes import Genotypes, all_normal
-from partcnv_cli.model.mixture.windows import Clones, fit_clones
+from partcnv_cli.model.mixture.tree_fit import Clones, fit_clones
 from partcnv_cli.model.search.changes import Change, as_listed, changes_of
 from partcnv_cli.model.search.moves import Editor, Move
+from partcnv_cli.model.search.presence import RULED_OUT_UP_TO, Support
 from partcnv_cli.model.search.prior import MARGIN, Prior
 from partcnv_cli.model.search.scan import best_part, loh_scores, suspects
 from partcnv_cli.model.search.score import Score, score_of
 from partcnv_cli.model.search.splits import Split, cell_evidence, try_split
-from partcnv_cli.model.verdicts.verdict import RULED_OUT_UP_TO, Support
 
 # Times that the genomes and the cells are fitted in turn, after a split or a merge.
 ALTERNATIONS = 3

@@ -6,9 +6,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from partcnv_cli.data.dosage import rounded
 from partcnv_cli.data.hypothesis import Hypothesis
 from partcnv_cli.model.likelihood.bins import Bins
-from partcnv_cli.model.mixture.genotypes import Genotypes, rounded
+from partcnv_cli.model.mixture.genotypes import Genotypes
 from partcnv_cli.model.search.changes import Change, changes_of
 from partcnv_cli.model.search.prior import Tree
 

@@ -10,14 +10,15 @@ from partcnv_cli.data.progress import Progress, silent
 from partcnv_cli.data.region import AUTOSOMES
 from partcnv_cli.data.sample import Sample
 from partcnv_cli.data.side_information import SideInformation
-from partcnv_cli.model.alleles.binned import allele_counts
 from partcnv_cli.model.alleles.people import People, find_people, known_kinds
+from partcnv_cli.model.likelihood.allele_bins import allele_counts
 from partcnv_cli.model.likelihood.bins import Bins
 from partcnv_cli.model.likelihood.cell_terms import Cells
 from partcnv_cli.model.likelihood.y import y_counts
 from partcnv_cli.model.lineages import lineage_probabilities
 from partcnv_cli.model.normal.model import NormalModel, fit_normal_model
 from partcnv_cli.model.search.changes import Change, listed_changes
+from partcnv_cli.model.search.presence import RULED_OUT_UP_TO
 from partcnv_cli.model.search.tree_search import Search
 from partcnv_cli.model.sex import SexCheck
 from partcnv_cli.model.verdicts.carried import Carried, carried_changes
@@ -28,7 +29,7 @@ from partcnv_cli.model.verdicts.support import (
     judge_carried,
     judge_missing,
 )
-from partcnv_cli.model.verdicts.verdict import RULED_OUT_UP_TO, Judgement
+from partcnv_cli.model.verdicts.verdict import Judgement
 
 # A change of fewer genes could be one gene switched off, as in many cell types. Y is exempt.
 MIN_TESTED_GENES = 5

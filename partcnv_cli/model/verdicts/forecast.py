@@ -7,8 +7,8 @@ import numpy as np
 from partcnv_cli.data.hypothesis import Aberration, Hypothesis
 from partcnv_cli.data.sample import Sample
 from partcnv_cli.model.normal.model import too_little
+from partcnv_cli.model.search.outlook import as_normal
 from partcnv_cli.model.verdicts.findings import Findings
-from partcnv_cli.model.verdicts.outlook import as_normal
 from partcnv_cli.model.verdicts.support import threshold_alone
 from partcnv_cli.model.verdicts.verdict import X_CAVEAT
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from partcnv_cli.model.mixture.genotypes import rounded
+from partcnv_cli.data.dosage import rounded
 from partcnv_cli.model.search.changes import changes_of
 from partcnv_cli.model.search.prior import MANY_CHANGES, PLOIDIES
 from partcnv_cli.model.search.tree_search import Search

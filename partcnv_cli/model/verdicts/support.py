@@ -5,24 +5,23 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from partcnv_cli.data.dosage import rounded
 from partcnv_cli.model.em import expit
-from partcnv_cli.model.mixture.genotypes import rounded
 from partcnv_cli.model.search.changes import Change, changes_of, steps_of
 from partcnv_cli.model.search.moves import Move
+from partcnv_cli.model.search.outlook import as_normal, unchanged
+from partcnv_cli.model.search.presence import RULED_OUT_UP_TO, Support
 from partcnv_cli.model.search.prior import MARGIN
 from partcnv_cli.model.search.splits import Split
 from partcnv_cli.model.search.tree_search import Search
 from partcnv_cli.model.verdicts.carried import Carried
-from partcnv_cli.model.verdicts.outlook import as_normal, unchanged
 from partcnv_cli.model.verdicts.ploidy import may_be_haploid
 from partcnv_cli.model.verdicts.verdict import (
     MAX_UNDETECTED,
-    RULED_OUT_UP_TO,
     SAME_AS_DECLARED,
     UNKNOWN,
     X_CAVEAT,
     Judgement,
-    Support,
     judge_absent,
     judge_present,
 )

@@ -1,4 +1,4 @@
-"""From what a change adds to the score, to its probability and its verdict."""
+"""A change's verdict and its reason, from its support and from the power to have seen it."""
 
 from dataclasses import dataclass
 
@@ -6,14 +6,9 @@ import numpy as np
 
 from partcnv_cli.data.fit import Verdict
 from partcnv_cli.data.shares import as_percent
-from partcnv_cli.model.em import expit, logit
-from partcnv_cli.model.search.prior import MARGIN
-from partcnv_cli.model.verdicts.outlook import Unchanged
+from partcnv_cli.model.search.outlook import Unchanged
+from partcnv_cli.model.search.presence import DETECTED_FROM, RULED_OUT_UP_TO, Support
 
-# `detected` from the first probability, and `not_detected` up to the second.
-DETECTED_FROM, RULED_OUT_UP_TO = 0.95, 0.1
-# Real cells have structure that the model lacks, so its log odds are divided by this.
-TEMPERING = MARGIN / float(logit(DETECTED_FROM))
 # `not_detected` needs the power to see a clone of the reported size, taken within these bounds:
 # a share of the metaphases is often far above the share of cells.
 RULED_OUT_SIZES = (0.05, 0.25)
@@ -26,23 +21,6 @@ SAME_AS_DECLARED = (
     "assay miscounts the region, or they all carry it."
 )
 X_CAVEAT = "X inactivation hides most changes in the dosage of X."
-
-
-@dataclass(frozen=True)
-class Support:
-    """What the cells add to the score with a change, and what `detected` needs them to add."""
-
-    evidence: float
-    threshold: float
-    alleles: float | None = None  # their part of the pooled evidence
-
-    @property
-    def presence(self) -> float:
-        """A threshold is the log odds against the change, plus the margin."""
-        return float(expit((self.evidence - self.threshold + MARGIN) / TEMPERING))
-
-    def __str__(self) -> str:
-        return f"evidence {self.evidence:.1f}, against a threshold of {self.threshold:.1f}"
 
 
 @dataclass(frozen=True)

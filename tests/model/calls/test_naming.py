@@ -1,5 +1,5 @@
 from partcnv_cli.data.hypothesis import AberrantClone
-from partcnv_cli.model.calls.naming import name_classes, parent_of
+from partcnv_cli.model.calls.naming import name_classes
 
 
 def steps(changes):
@@ -16,7 +16,7 @@ def named(sizes, *listed):
     for changes, name in zip(sizes, names, strict=True):
         (clone,) = (each for each in clones if each.id == name)
         assert steps(changes).keys() <= clone.steps.keys()
-    return names, {each.id: parent_of(each, clones) for each in clones}
+    return names, {each.id: each.parent_among(clones) for each in clones}
 
 
 def test_classes_take_the_names_of_the_listed_clones_whatever_their_sizes():

@@ -14,7 +14,7 @@ from partcnv_cli.data.sample import drawn
 from partcnv_cli.data.side_information import SideInformation
 from partcnv_cli.karyotype.sought import make_hypothesis
 from partcnv_cli.model.mixture.genotypes import all_normal
-from partcnv_cli.model.mixture.windows import fit_clones
+from partcnv_cli.model.mixture.tree_fit import fit_clones
 from partcnv_cli.model.search import scan
 from partcnv_cli.model.search.changes import Change
 from partcnv_cli.model.search.splits import try_split

@@ -17,9 +17,9 @@ from partcnv_cli.data.side_information import SideInformation
 from partcnv_cli.karyotype.sought import make_hypothesis
 from partcnv_cli.model.likelihood.bins import runs_of
 from partcnv_cli.model.likelihood.expression import RESPONSE_SD
-from partcnv_cli.model.likelihood.pools import Pools, pooled_log_ratio
 from partcnv_cli.model.search import prior, score
 from partcnv_cli.model.search.moves import Editor
+from partcnv_cli.model.search.pools import Pools, pooled_log_ratio
 from partcnv_cli.model.sex import check_sex
 from partcnv_cli.model.verdicts.findings import find
 

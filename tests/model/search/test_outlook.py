@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose
 from plain_mixture import count_likelihood, draw_counts
 from scipy import optimize, special, stats
 
-from partcnv_cli.model.verdicts.outlook import OCCAM_COST, Unchanged
+from partcnv_cli.model.search.outlook import OCCAM_COST, Unchanged
 
 LOSS, GAIN = np.log([0.6, 1.4])
 SIZE, FLOOR, LEVEL_SD = 100, 1e-4, 0.1

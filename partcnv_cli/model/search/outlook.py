@@ -9,10 +9,8 @@ from partcnv_cli.data.sample import HELD_CELLS
 from partcnv_cli.model.likelihood.allele_counts import AMBIENT as ALLELE_AMBIENT
 from partcnv_cli.model.likelihood.bins import Bins
 from partcnv_cli.model.likelihood.expression import OUTLIER_FLOOR, Likelihood, Segment
-from partcnv_cli.model.likelihood.segments import (
-    segment_of,
-)
-from partcnv_cli.model.mixture.windows import Clones, Optimum, Window
+from partcnv_cli.model.likelihood.segments import segment_of
+from partcnv_cli.model.mixture.tree_fit import Clones, Optimum, Window
 from partcnv_cli.model.search.changes import Change, steps_of
 
 FRACTIONS = np.geomspace(0.0001, 0.99, 78)

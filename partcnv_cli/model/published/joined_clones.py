@@ -49,10 +49,9 @@ def clone_fit(
     fitted = [changes[name] for name in clone.steps if not np.isnan(changes[name].fraction)]
     below = max((each.fraction - each.fraction_interval[0] for each in fitted), default=1)
     above = max((each.fraction_interval[1] - each.fraction for each in fitted), default=1)
-    ancestors = [each for each in hypothesis.clones if each.steps.keys() < clone.steps.keys()]
     return CloneFit(
         clone=clone,
-        parent=max(ancestors, key=lambda each: len(each.steps)).id if ancestors else None,
+        parent=clone.parent_among(hypothesis.clones),
         probability=probability,
         fraction=fraction,
         fraction_interval=(

@@ -14,12 +14,9 @@ import numpy as np
 
 from partcnv_cli.model.likelihood.bins import Bins, runs_of
 from partcnv_cli.model.likelihood.expression import SHARED_SD, state_effect
-from partcnv_cli.model.likelihood.segments import (
-    reference_of,
-    relative_log_ratios,
-)
+from partcnv_cli.model.likelihood.segments import reference_of, relative_log_ratios
 from partcnv_cli.model.mixture.mixture import Mixture
-from partcnv_cli.model.mixture.windows import Optimum
+from partcnv_cli.model.mixture.tree_fit import Optimum
 from partcnv_cli.model.normal.cell_noise import within_arms
 from partcnv_cli.model.normal.levels import TERM_DF
 from partcnv_cli.model.normal.region_effects import LEVEL_SD
