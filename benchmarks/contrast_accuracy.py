@@ -21,10 +21,10 @@ from scipy import sparse, stats
 from threadpoolctl import threadpool_limits
 
 from partcnv_cli.contrast import groups
-from partcnv_cli.contrast.clusters import cluster_names
+from partcnv_cli.contrast.clusters import find_clusters
 from partcnv_cli.contrast.compared_genes import ComparedGenes, describe_features
 from partcnv_cli.contrast.differential import changed_genes, compare
-from partcnv_cli.contrast.pooled import CohortGenes, Pool, paired_test, summed, unpaired_test
+from partcnv_cli.contrast.pooled import CohortGenes, Pool, paired_test, unpaired_test
 from partcnv_cli.contrast.reference import nearest_states
 from partcnv_cli.counts.read import read_counts
 from partcnv_cli.data.genes import Genes
@@ -103,7 +103,7 @@ def against_reference(
     real: Real, counts: sparse.csr_array, clone: np.ndarray
 ) -> list[pd.DataFrame]:
     """The other cells are the healthy ones, and nothing is labelled."""
-    states = cluster_names(counts, real.genes, real.features, ~clone)
+    states = find_clusters(counts, real.genes, real.features, ~clone)[0]
     kept = counts[:, real.features.untouched]
     states[clone], states[~clone] = nearest_states(kept[clone], kept[~clone], states[~clone])
     return tested(counts, pairs_of(states, clone), real.features)
@@ -150,7 +150,7 @@ def sample_trials(real: Real, rng: np.random.Generator) -> Iterator[tuple]:
         "planted": (plant(counts, clone, planted, rng), clone, planted),
     }
     for design, (changed, called, truth) in designs.items():
-        clusters = cluster_names(changed, real.genes, features, every)
+        clusters = find_clusters(changed, real.genes, features, every)[0]
         for within, types in (("labels", labels), ("clusters", clusters)):
             yield design, within, tested(changed, pairs_of(types, called), features), truth
         if design != "myeloid only":
@@ -168,7 +168,7 @@ def patient_trials(data: Path) -> Iterator[dict[str, object]]:
     for name, group in PEOPLE.items():
         real = read(data, name)
         people[name] = real.counts[real.cells["group"].eq(group).to_numpy()], real.features
-    totals = [cohort.pool(name, summed(c), features) for name, (c, features) in people.items()]
+    totals = [cohort.pool(name, features, c) for name, (c, features) in people.items()]
     level = pd.concat([pd.Series(p.counts[0], p.genes) for p in totals], axis=1).rank(pct=True)
     candidates = level.dropna().min(axis=1).nlargest(CANDIDATES).index.to_numpy()
 
@@ -177,8 +177,8 @@ def patient_trials(data: Path) -> Iterator[dict[str, object]]:
         counts, features = people[name]
         clone = rng.permutation(counts.shape[0]) >= rng.integers(20, 101)
         counts = plant(counts, clone, features.columns_of(cohort.features.key[planted]), rng)
-        pair = groups.equal_numbers(groups.unmatched("clone_1", clone, ~clone))
-        return cohort.pool(name, summed(counts[pair.clone_rows], counts[pair.other_rows]), features)
+        sides = groups.equal_numbers(np.flatnonzero(clone), np.flatnonzero(~clone))
+        return cohort.pool(name, features, *(counts[rows] for rows in sides))
 
     for seed in range(2 * REPLICATES):
         rng, none = np.random.default_rng(seed), candidates[:0]
@@ -203,7 +203,7 @@ def patient_trials(data: Path) -> Iterator[dict[str, object]]:
         # Few cells of one person, so that counting is nearly all the noise.
         counts, features = people["aml556"]
         parts = np.split(rng.permutation(counts.shape[0]), np.cumsum([200, 100, 50, 30, 20]))[:5]
-        some = [cohort.pool(str(len(p)), summed(counts[p]), features) for p in parts]
+        some = [cohort.pool(str(len(p)), features, counts[p]) for p in parts]
         table = unpaired_test(some[:3], some[3:])
         yield {"design": "shuffled", "test": "3 patients, 2 small donors", **score([table], none)}
 

@@ -14,7 +14,7 @@ from partcnv_cli.cohort.records import refuse_single_result
 from partcnv_cli.cohort.sheet import listing
 from partcnv_cli.errors import InputError
 from partcnv_cli.io.folder import result_folder
-from partcnv_cli.results.summary import write_json
+from partcnv_cli.results.text import write_json
 
 
 @dataclass(frozen=True)

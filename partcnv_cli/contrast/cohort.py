@@ -1,39 +1,27 @@
 """A cohort's contrast: each sample's own, and then the tests in which a patient is the unit."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Sequence
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from typing import Any
 
 import h5py
 import numpy as np
-import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from partcnv_cli.cohort.matrices import SIDE_FILES, sheet_options
 from partcnv_cli.cohort.members import CohortSample, open_cohort
 from partcnv_cli.cohort.sheet import listing
-from partcnv_cli.contrast import groups, output
-from partcnv_cli.contrast.calls import read_calls
+from partcnv_cli.contrast import groups, output, pooled
 from partcnv_cli.contrast.contrast_options import Against, ContrastOptions
-from partcnv_cli.contrast.enrichment import read_gene_sets
 from partcnv_cli.contrast.grouped import GroupedCells, group_cells
-from partcnv_cli.contrast.groups import Comparison
-from partcnv_cli.contrast.one_sample import contrast_sample, describe
-from partcnv_cli.contrast.pooled import (
-    MIN_DONORS,
-    MIN_PATIENTS,
-    CohortGenes,
-    Pool,
-    paired_test,
-    summed,
-    unpaired_test,
-)
+from partcnv_cli.contrast.one_sample import contrast_sample, warnings_on_calls
+from partcnv_cli.contrast.pooled import MIN_DONORS, MIN_PATIENTS, CohortGenes, Pool
 from partcnv_cli.contrast.reference import HealthyCells, read_reference
 from partcnv_cli.counts.read import checksum
-from partcnv_cli.data.progress import Progress, silent
+from partcnv_cli.data.progress import Progress
 from partcnv_cli.errors import InputError
 from partcnv_cli.results.contrast_names import ALL_CLONES, MATCHED, NORMAL, REFERENCE, UNMATCHED
 
@@ -46,45 +34,69 @@ ONE_DONOR = (
 )
 
 
-@dataclass
 class PatientPools:
     """All that is kept of the samples, so that only one matrix is in memory at a time."""
 
-    genes: CohortGenes = field(default_factory=CohortGenes)
-    # By `against` and cell type. A type that a clone has too few cells of has an empty list.
-    patients: dict[tuple[str, str], list[Pool]] = field(default_factory=lambda: defaultdict(list))
-    donors: dict[str, list[Pool]] = field(default_factory=dict)  # by state
-    given_donors: int = 0
+    def __init__(self, reference: HealthyCells | None) -> None:
+        self.reference, self.genes = reference, CohortGenes()
+        self.given_donors = len(set(reference.donor)) if reference else 0
+        # By `against` and cell type. A type that a clone has too few cells of has an empty list.
+        self.patients: dict[tuple[str, str], list[Pool]] = defaultdict(list)
+        self.donors: dict[str, list[Pool]] = {}  # by state
 
     def add(self, patient: str, cells: GroupedCells, options: ContrastOptions) -> None:
-        for pair in _pairs(cells, options):
+        """A patient's clones are pooled, since no clone has a namesake in another patient."""
+        pairs = []
+        if Against.NORMAL in options.against and (by_type := cells.by_type(ALL_CLONES, NORMAL)):
+            pairs += by_type if options.cell_types else []  # Clusters have no namesakes either.
+            pairs += [groups.matched(by_type, options.min_cells), cells.unmatched(ALL_CLONES)]
+        pairs += cells.by_type(ALL_CLONES, REFERENCE) if cells.healthy else []
+        for pair in pairs:
             pools = self.patients[pair.against, pair.cell_type]
-            if pair.smaller < options.min_cells:
-                continue
-            if pair.against == NORMAL:
-                *sides, features = cells.counts_of(groups.equal_numbers(pair))
-            else:
-                *sides, _, features = cells.counts_of(pair)
-            pools.append(self.genes.pool(patient, summed(*sides), features))
+            if pair.smaller >= options.min_cells:
+                sides = [pair.clone_rows]
+                if pair.against == NORMAL:
+                    sides = groups.equal_numbers(pair.clone_rows, pair.other_rows)
+                counts = (cells.counts[rows] for rows in sides)
+                pools.append(self.genes.pool(patient, cells.other_side(pair).features, *counts))
+        if self.reference and cells.healthy and not self.donors:
+            self._add_donors(self.reference, cells.healthy.states, options.min_cells)
 
-    def add_donors(self, reference: HealthyCells, states: np.ndarray, min_cells: int) -> None:
+    def _add_donors(self, reference: HealthyCells, states: np.ndarray, min_cells: int) -> None:
         """The group that needs `min_cells` is a state's healthy cells, and not each donor's."""
-        self.given_donors = len(np.unique(reference.donor))
-        for state, cells in groups.rows_by_type(states, np.ones(len(states), dtype=bool)).items():
-            for donor in np.unique(reference.donor[cells]) if len(cells) >= min_cells else ():
-                if len(rows := cells[reference.donor[cells] == donor]) >= MIN_DONOR_CELLS:
-                    counts = summed(reference.counts[rows])
-                    pool = self.genes.pool(donor, counts, reference.features)
+        for state, cells in groups.rows_by_type(states).items():
+            for donor, own in groups.rows_by_type(reference.donor[cells]).items():
+                if len(cells) >= min_cells and len(own) >= MIN_DONOR_CELLS:
+                    pool = self.genes.pool(donor, reference.features, reference.counts[cells[own]])
                     self.donors.setdefault(state, []).append(pool)
+
+    def test(self) -> tuple[list[output.Tested], list[dict[str, Any]]]:
+        """The tests, and the comparisons that too few patients allow."""
+        tests: list[output.Tested] = []
+        skipped = []
+        in_order = sorted(self.patients, key=lambda k: (k[1] == UNMATCHED, k[1] == MATCHED, k))
+        for against, cell_type in in_order:
+            rivals = [p for p, _ in tests if cell_type == UNMATCHED or p["against"] == NORMAL]
+            if cell_type in (MATCHED, UNMATCHED) and rivals:
+                continue
+            some, paired = self.patients[against, cell_type], against == NORMAL
+            patients = len({pool.person for pool in some})
+            donors = [] if paired else self.donors.get(cell_type, [])
+            pair = groups.labels(ALL_CLONES, against, cell_type)
+            pair |= {"patients": patients, "donors": len(donors)}
+            # A state that one of several donors has alone may be that person's own.
+            enough = paired or len(donors) >= min(self.given_donors, MIN_DONORS)
+            if patients >= MIN_PATIENTS and enough:
+                table = pooled.paired_test(some) if paired else pooled.unpaired_test(some, donors)
+                if not table.empty:
+                    tests.append((pair, table))
+                    continue
+            skipped.append(pair | {"reason": "Too few people have enough cells and counts."})
+        return tests, skipped
 
 
 def run_cohort(
-    options: ContrastOptions,
-    out: Path,
-    *,
-    force: bool = False,
-    threads: int = 1,
-    step: Progress = silent,
+    options: ContrastOptions, out: Path, *, force: bool, threads: int, step: Progress
 ) -> dict[str, Any]:
     """Write the files, and return what `contrast.json` says of the results."""
     if not options.calls.is_dir():
@@ -103,47 +115,38 @@ def run_cohort(
         if not sample.results:
             warned["Left out, as there are no results."].append(sample.name)
 
-    pools, tallies, digest = PatientPools(), {}, cache(checksum)
     with output.contrast_folder(out, options, force=force) as staging, threadpool_limits(1):
-        reference = None
-        if options.reference:
-            step("Reading the reference")
-            layer = finished[0][1].summary["parameters"]["layer"]
-            reference = read_reference(own[0], layer, threads)
+        layer = finished[0][1].summary["parameters"]["layer"]
+        reference = read_reference(own[0], layer, threads, step)
+        pools, tallies, digest = PatientPools(reference), {}, cache(checksum)
         for (sample, results), its in zip(finished, own, strict=True):
             step(f"Testing {sample.name}")
-            calls, folder = read_calls(results), staging / SAMPLES / sample.member.sample
             try:
-                cells = group_cells(calls, its, reference, digest, threads)
+                cells = group_cells(results, its, reference, digest, threads)
             except InputError as error:
                 raise InputError(f"{sample.name}: {error}") from error
-            if reference and reference.holds(calls.barcodes, cells.counts):
+            if reference and reference.holds(cells.barcodes, cells.counts):
                 continue
+            folder = staging / SAMPLES / sample.member.sample
             folder.mkdir(parents=True)
             tallies[sample.name] = len(contrast_sample(cells, its, folder, threads)["comparisons"])
             pools.add(sample.patient or sample.name, cells, its)
-            if reference and cells.healthy and not pools.donors:
-                pools.add_donors(reference, cells.healthy.healthy_states, options.min_cells)
-            for warning in calls.warnings:
+            for warning in warnings_on_calls(results.summary):
                 warned[warning].append(sample.name)
 
         if not tallies:
             raise InputError("`reference=` holds every sample. Name only the healthy ones.")
         step("Testing across the patients")
-        tests, skipped = _test_patients(pools)
+        tests, skipped = pools.test()
         features = pools.genes.features or cells.features
-        sets = read_gene_sets(options.gene_sets, features) if options.gene_sets else None
-        compared = output.write_tests(tests, features, sets, output.COHORT_COLUMNS, staging)
+        compared = output.write_tests(tests, ["patients"], features, options, staging)
         lack = f"{MIN_PATIENTS} patients with {options.min_cells:,} confident cells in each group"
         lack += f", or of {MIN_DONORS} donors with cells of that state" * (pools.given_donors > 1)
         warnings = [f"{listing(names)}: {text}" for text, names in warned.items()]
         if pools.given_donors == 1:
             warnings.append(ONE_DONOR)
-        content = {
-            "samples": tallies,
-            "markers": reference.markers if reference else {},
-            **describe(compared, skipped, lack, warnings, own[0]),
-        }
+        content = {"samples": tallies, "markers": reference.markers if reference else {}}
+        content |= output.describe(compared, skipped, lack, warnings, own[0])
         output.write_summary(options, content, staging)
     return content
 
@@ -155,47 +158,7 @@ def _sample_options(
     each = [replace(options, calls=options.calls / sample.member.sample) for sample in samples]
     if options.counts.is_dir() or h5py.is_hdf5(options.counts):
         return each
-    return [
-        replace(
-            own,
-            counts=row.counts,
-            **{name: getattr(options, name) or getattr(row, name) for name in SIDE_FILES},
-        )
-        for own, row in zip(each, sheet_options(options.counts, samples), strict=True)
-    ]
-
-
-def _pairs(cells: GroupedCells, options: ContrastOptions) -> Iterator[Comparison]:
-    """A patient's clones are pooled, since no clone has a namesake in another patient."""
-    if Against.NORMAL in options.against and (by_type := cells.by_type(ALL_CLONES, NORMAL)):
-        if options.cell_types:  # Clusters have no namesakes either.
-            yield from by_type
-        yield from (groups.matched(by_type, options.min_cells), cells.unmatched(ALL_CLONES))
-    if cells.healthy:
-        yield from cells.by_type(ALL_CLONES, REFERENCE)
-
-
-def _test_patients(pools: PatientPools) -> tuple[list[output.Tested], list[dict[str, Any]]]:
-    """The tests, and the comparisons that too few patients allow."""
-    tests: list[output.Tested] = []
-    skipped = []
-    for against, cell_type in sorted(
-        pools.patients, key=lambda k: (k[1] == UNMATCHED, k[1] == MATCHED, k)
-    ):
-        rivals = [p for p, _ in tests if cell_type == UNMATCHED or p["against"] == NORMAL]
-        if cell_type in (MATCHED, UNMATCHED) and rivals:
-            continue
-        some, donors = pools.patients[against, cell_type], pools.donors.get(cell_type, [])
-        pair: dict[str, Any] = groups.labels(ALL_CLONES, against, cell_type)
-        pair["patients"] = len({pool.person for pool in some})
-        pair["donors"] = len(donors) if against == REFERENCE else 0
-        table = pd.DataFrame()
-        # A state that one of several donors has alone may be that person's own.
-        enough = against == NORMAL or len(donors) >= np.clip(pools.given_donors, 1, MIN_DONORS)
-        if pair["patients"] >= MIN_PATIENTS and enough:
-            table = paired_test(some) if against == NORMAL else unpaired_test(some, donors)
-        if table.empty:
-            skipped.append(pair | {"reason": "Too few people have enough cells and counts."})
-        else:
-            tests.append((pair, table))
-    return tests, skipped
+    for number, row in enumerate(sheet_options(options.counts, samples)):
+        files = {name: getattr(options, name) or getattr(row, name) for name in SIDE_FILES}
+        each[number] = replace(each[number], counts=row.counts, **files)
+    return each

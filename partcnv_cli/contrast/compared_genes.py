@@ -40,9 +40,7 @@ class ComparedGenes:
     def joined(self, other: "ComparedGenes") -> "ComparedGenes":
         """These, and then the other's genes that they lack."""
         new = vars(other.take(pd.notna(other.key) & (self.columns_of(other.key) < 0)))
-        return ComparedGenes(
-            **{name: np.append(old, new[name]) for name, old in vars(self).items()}
-        )
+        return ComparedGenes(*(np.append(old, new[name]) for name, old in vars(self).items()))
 
 
 def describe_features(

@@ -29,9 +29,8 @@ def ratios(first: np.ndarray, second: np.ndarray, usable: np.ndarray) -> Ratios:
     logs = np.log2((first + prior[0]) / (second + prior[1]))
     expected = (first + second)[usable] * (sizes.min() / sizes.sum())
     count = np.clip((expected >= MIN_COUNTS).sum(), FEWEST_GENES, MOST_GENES)
-    measured = np.flatnonzero(usable)[
-        np.argpartition(-expected, min(count, len(expected)) - 1)[:count]
-    ]
+    best = np.argpartition(-expected, min(count, len(expected)) - 1)[:count]
+    measured = np.flatnonzero(usable)[best]
     typical = np.median(logs[measured])
     return Ratios(float(2**typical), logs - typical, measured)
 

@@ -21,9 +21,8 @@ def compare(
 ) -> pd.DataFrame:
     """From each group's counts, (cells, features), a table indexed by feature, best first."""
     sizes = clone.shape[0], normal.shape[0]
-    found = ratios(
-        clone.sum(axis=0, dtype=float), normal.sum(axis=0, dtype=float), features.untouched
-    )
+    first, second = (group.sum(axis=0, dtype=float) for group in (clone, normal))
+    found = ratios(first, second, features.untouched)
     # Within a type, depth goes with biology, so a covariate alone would set a deep cell of one
     # group against a different kind of cell in the other. The deeper group is thinned instead.
     deeper = found.scale * sizes[1] / sizes[0]
@@ -38,35 +37,20 @@ def compare(
     detection_rate = row_sums(counts.sign(), features.untouched) / features.untouched.sum()
     in_clone = np.repeat([True, False], sizes)
     test = hurdle_test(counts[:, tested], depth, detection_rate, in_clone)
-
-    return ranked(
-        tested,
-        found.log2_change[tested],
-        test.p_value,
-        features.in_aberration[tested],
-        detected_clone=seen[0][tested] / sizes[0],
-        detected_normal=seen[1][tested] / sizes[1],
-    )
+    columns = {"log2_fold_change": found.log2_change, "in_aberration": features.in_aberration}
+    columns |= {"detected_clone": seen[0] / sizes[0], "detected_normal": seen[1] / sizes[1]}
+    return ranked(pd.DataFrame(columns).iloc[tested].assign(p_value=test.p_value))
 
 
-def ranked(
-    genes: np.ndarray,
-    change: np.ndarray,
-    p_values: np.ndarray,
-    inside: np.ndarray,
-    **more: np.ndarray,
-) -> pd.DataFrame:
-    """The table of a test, with Benjamini and Hochberg's correction.
+def ranked(table: pd.DataFrame) -> pd.DataFrame:
+    """The table of a test, best first, with Benjamini and Hochberg's correction.
 
     The aberrations' genes differ by construction, and would loosen the threshold for the rest, so
     the two are corrected apart.
     """
-    adjusted = np.empty_like(p_values)
-    for family in (inside, ~inside):
-        adjusted[family] = false_discovery_rates(p_values[family])
-    columns = {"log2_fold_change": change, "p_value": p_values, "p_adjusted": adjusted}
-    table = pd.DataFrame({**columns, "in_aberration": inside, **more}, index=genes)
-    return table.sort_values("p_value", kind="stable")
+    families = table.groupby("in_aberration")["p_value"]
+    adjusted = families.transform(lambda p_values: false_discovery_rates(p_values.to_numpy()))
+    return table.assign(p_adjusted=adjusted).sort_values("p_value", kind="stable")
 
 
 def false_discovery_rates(p_values: np.ndarray) -> np.ndarray:

@@ -1,7 +1,6 @@
 """Gene sets from GMT files, and their over-representation among the changed genes."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -21,11 +20,7 @@ COLUMNS = (
     *("fold_enrichment", "p_value", "p_adjusted", "genes"),
 )
 
-
-@dataclass(frozen=True)
-class GeneSet:
-    name: str
-    features: np.ndarray  # distinct columns of the matrix
+GeneSet = tuple[str, np.ndarray]  # its name, and distinct columns of the matrix
 
 
 def read_gene_sets(paths: Sequence[Path], features: ComparedGenes) -> list[GeneSet]:
@@ -48,7 +43,7 @@ def read_gene_sets(paths: Sequence[Path], features: ComparedGenes) -> list[GeneS
         _check_members(path, set().union(*(members for _, members in sets)), column_of)
         for name, members in sets:
             distinct[name, frozenset(column_of[m] for m in members if m in column_of)] = None
-    return [GeneSet(name, np.array(sorted(columns), dtype=int)) for name, columns in distinct]
+    return [(name, np.array(sorted(columns), dtype=int)) for name, columns in distinct]
 
 
 def _check_members(path: Path, members: set[str], column_of: dict[str, int]) -> None:
@@ -67,13 +62,13 @@ def _check_members(path: Path, members: set[str], column_of: dict[str, int]) -> 
 
 def enrich(table: pd.DataFrame, sets: Sequence[GeneSet], symbols: np.ndarray) -> pd.DataFrame:
     """The hypergeometric test of one comparison's changed genes, against its tested ones."""
-    universe = np.zeros(len(symbols), dtype=bool)
-    universe[table.index[~table["in_aberration"]]] = True
-    tested = [(found.name, found.features[universe[found.features]]) for found in sets]
+    from scipy import stats  # slow to load, and only gene sets need it
+
+    universe = np.isin(np.arange(len(symbols)), table.index[~table["in_aberration"]])
+    tested = [(name, columns[universe[columns]]) for name, columns in sets]
     rows = []
     for direction, changed in changed_genes(table).items():
-        hit = np.zeros(len(symbols), dtype=bool)
-        hit[changed] = True
+        hit = np.isin(np.arange(len(symbols)), changed)
         for name, members in tested:
             if len(changed) and len(members) >= MIN_SET_GENES:
                 shared = symbols[members[hit[members]]]
@@ -81,14 +76,8 @@ def enrich(table: pd.DataFrame, sets: Sequence[GeneSet], symbols: np.ndarray) ->
                 rows.append((safe_text(name), direction, *sizes, safe_text(",".join(shared))))
     result = pd.DataFrame(rows, columns=[*COLUMNS[:5], "genes"])
     overlap, members, changed = result[list(COLUMNS[2:5])].to_numpy(int).T
-    total = universe.sum()
-    from scipy import stats  # slow to load, and only gene sets need it
-
+    result["tested_genes"] = total = universe.sum()
+    result["fold_enrichment"] = overlap * total / (members * changed)
     p_values = np.minimum(stats.hypergeom.sf(overlap - 1, total, members, changed), 1)
-    result = result.assign(
-        tested_genes=total,
-        fold_enrichment=overlap * total / (members * changed),
-        p_value=p_values,
-        p_adjusted=false_discovery_rates(p_values),
-    )
-    return result[list(COLUMNS)].sort_values("p_value", kind="stable")
+    result["p_value"], result["p_adjusted"] = p_values, false_discovery_rates(p_values)
+    return result.sort_values("p_value", kind="stable")

@@ -1,135 +1,138 @@
-"""One sample's cells in their groups, and the comparisons that they allow."""
+"""One sample's confident cells in their groups, and the comparisons that they allow."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from partcnv_cli.contrast import groups
-from partcnv_cli.contrast.calls import Calls, read_cells
-from partcnv_cli.contrast.clusters import cluster_names, markers
+from partcnv_cli.analysis import ABERRANT_FROM
+from partcnv_cli.cohort.matrices import Source, called_counts
+from partcnv_cli.contrast.clusters import find_clusters
 from partcnv_cli.contrast.compared_genes import ComparedGenes, describe_features
 from partcnv_cli.contrast.contrast_options import Against, ContrastOptions
 from partcnv_cli.contrast.depth import FEWEST_GENES
-from partcnv_cli.contrast.groups import Comparison, rows_by_type
-from partcnv_cli.contrast.reference import HealthyCells, nearest_states
+from partcnv_cli.contrast.groups import Comparison, matched, rows_by_type, within_types
+from partcnv_cli.contrast.reference import HealthyCells
+from partcnv_cli.data.region import Region
 from partcnv_cli.errors import InputError
-from partcnv_cli.results.contrast_names import ALL_CLONES, NORMAL, REFERENCE
-
-
-@dataclass(frozen=True)
-class Matched:
-    """A reference, as it stands to one sample."""
-
-    counts: sparse.csr_array  # (healthy cells, the sample's features)
-    features: ComparedGenes
-    healthy_states: np.ndarray  # (healthy cells,)
-    states: np.ndarray  # (barcodes,) of the clones' cells
+from partcnv_cli.results.contrast_names import ALL_CLONES, NORMAL, REFERENCE, UNMATCHED
+from partcnv_cli.results.result_folders import StoredResults
 
 
 @dataclass(frozen=True)
 class GroupedCells:
-    """Arrays have an entry for each barcode of the calls."""
+    """Arrays have an entry for each barcode of `cells.tsv`."""
 
-    calls: Calls
+    summary: dict[str, Any]  # of the calls
+    barcodes: np.ndarray
     counts: sparse.csr_array
     features: ComparedGenes
+    group: np.ndarray  # NORMAL or a clone; "" without a confident call
+    aberrant: np.ndarray  # sure to carry a listed change, in whichever clone
+    several_clones: bool  # among those
     types: np.ndarray  # labels or clusters
     markers: dict[str, str]  # of the clusters, the reference's too
-    healthy: Matched | None
+    healthy: HealthyCells | None  # in this sample's columns
+    states: np.ndarray  # the healthy state that each cell of a clone is most like
 
     def members(self, name: str) -> np.ndarray:
-        return self.calls.aberrant if name == ALL_CLONES else self.calls.group == name
+        return self.aberrant if name == ALL_CLONES else self.group == name
 
     def by_type(self, clone: str, against: str) -> list[Comparison]:
         if against == REFERENCE and self.healthy:
-            states = self.healthy.healthy_states
-            own = rows_by_type(self.healthy.states, self.members(clone))
-            others = rows_by_type(states, np.ones(len(states), dtype=bool))
-        else:
-            own, others = (rows_by_type(self.types, self.members(n)) for n in (clone, against))
-        return groups.within_types(clone, against, own, others)
+            own = rows_by_type(self.states, self.members(clone))
+            return within_types(clone, against, own, rows_by_type(self.healthy.states))
+        own, others = (rows_by_type(self.types, self.members(name)) for name in (clone, against))
+        return within_types(clone, against, own, others)
 
     def unmatched(self, clone: str) -> Comparison:
-        return groups.unmatched(clone, self.members(clone), self.members(NORMAL))
+        own, normal = (np.flatnonzero(self.members(name)) for name in (clone, NORMAL))
+        return Comparison(clone, NORMAL, UNMATCHED, own, normal)
 
-    def counts_of(
-        self, pair: Comparison
-    ) -> tuple[sparse.csr_array, sparse.csr_array, ComparedGenes]:
-        other = self.healthy if pair.against == REFERENCE and self.healthy else self
-        return self.counts[pair.clone_rows], other.counts[pair.other_rows], other.features
+    def other_side(self, pair: Comparison) -> "GroupedCells | HealthyCells":
+        """Whose counts the pair's `other_rows` are of, and whose genes can be tested."""
+        return self.healthy if pair.against == REFERENCE and self.healthy else self
 
 
 def group_cells(
-    calls: Calls,
+    results: StoredResults,
     options: ContrastOptions,
     reference: HealthyCells | None,
     checksum: Callable[[Path], str],
     threads: int,
 ) -> GroupedCells:
-    matrix, labels = read_cells(calls, options, checksum, threads)
-    counts = matrix.counts
-    features, genes = describe_features(matrix, calls.regions, options.genes)
+    summary = results.summary
+    calls = results.table("cells.tsv", ("barcode", "qc", "call", "clone", "p_clone"))
+    barcodes, listed = calls["barcode"].to_numpy(str), calls["qc"].ne("not_listed").to_numpy()
+    group, aberrant = _confident_labels(calls, summary), calls["call"].eq("aberrant").to_numpy()
+    if (gtf := summary["parameters"]["genes"]) and not options.genes:
+        raise InputError(f"the calls placed genes by {gtf}. Give it as `genes=`.")
+    source = Source(options.counts, options.metadata, options.cell_types)
+    matrix, labels = called_counts(results, barcodes, listed, source, checksum, threads)
+
+    # The regions whose expression made the calls. A copy-neutral change is told by its alleles.
+    regions = [Region(**each["region"]) for each in results.changes if each["change"] != "loh"]
+    counts, (features, genes) = matrix.counts, describe_features(matrix, regions, options.genes)
     if features.untouched.sum() < FEWEST_GENES:
         raise InputError(
             "the gains and losses cover nearly every autosomal gene, so too few are left to "
             "compare depths by. Run `partcnv call` on the changes of interest alone."
         )
-    confident = (calls.group != "") | calls.aberrant
-    types, marked, healthy = labels, {}, None
-    if types is None:
-        types = cluster_names(counts, genes, features, confident, threads=threads)
-        marked = markers(counts, types, features)
+    confident = (group != "") | aberrant
+    if labels is None:
+        types, markers = find_clusters(counts, genes, features, confident, threads=threads)
+    else:
+        types, markers = labels, {}
+    healthy, states = None, np.full(len(group), None)
     if reference:
-        if reference.reads != (calls.summary["input"]["kind"] == "reads"):
+        if reference.reads != (summary["input"]["kind"] == "reads"):
             raise InputError(
                 "one of the sample and `reference=` has read counts, and the other UMI counts, "
                 "which cannot be compared. Give a reference of the sample's kind."
             )
-        clonal = confident & (calls.group != NORMAL)
-        healthy = _match(reference, counts, features, clonal, labels)
-        marked |= reference.markers
-    return GroupedCells(calls, counts, features, types, marked, healthy)
+        healthy, states = reference.matched(counts, features, confident & (group != NORMAL), labels)
+        markers |= reference.markers
+    called = group, aberrant, calls["clone"][aberrant].nunique() > 1
+    return GroupedCells(
+        summary, barcodes, counts, features, *called, types, markers, healthy, states
+    )
 
 
 def comparisons(cells: GroupedCells, options: ContrastOptions) -> list[Comparison]:
     """All that were asked for and that have a clone's cell, large enough or not."""
-    parents = {clone["id"]: clone["parent"] for clone in cells.calls.summary["clones"]}
-    clones = [*parents, *[ALL_CLONES] * cells.calls.several_clones]
-    pairs = []
-    if Against.NORMAL in options.against:
-        for clone in clones:
-            pairs += groups.offered(cells.by_type(clone, NORMAL), options.min_cells)
+    parents = {clone["id"]: clone["parent"] for clone in cells.summary["clones"]}
+    clones = [*parents, *[ALL_CLONES] * cells.several_clones]
+    asked = [(clone, NORMAL) for clone in clones if Against.NORMAL in options.against]
     if Against.PARENT in options.against:
-        for clone in filter(parents.get, parents):
-            pairs += groups.offered(cells.by_type(clone, parents[clone]), options.min_cells)
+        asked += [(clone, parent) for clone, parent in parents.items() if parent]
+    pairs = []
+    for clone, against in asked:
+        pairs += (by_type := cells.by_type(clone, against))
+        if len(by_type) > 1 and all(pair.smaller < options.min_cells for pair in by_type):
+            pairs.append(matched(by_type, options.min_cells))
     if cells.healthy:
         pairs += [pair for clone in clones for pair in cells.by_type(clone, REFERENCE)]
     # The last resort, as it finds the markers of the cell types.
     sizes = [pair.smaller for pair in pairs if pair.against in (NORMAL, REFERENCE)]
     if Against.NORMAL in options.against and max(sizes, default=0) < options.min_cells:
         pairs += [cells.unmatched(clone) for clone in clones if cells.members(clone).any()]
-    return groups.without_repeats(pairs)
+    # Pooling adds nothing in a type whose aberrant cells are all of one clone.
+    single = {_cells_of(pair) for pair in pairs if pair.clone != ALL_CLONES}
+    return [pair for pair in pairs if pair.clone != ALL_CLONES or _cells_of(pair) not in single]
 
 
-def _match(
-    reference: HealthyCells,
-    counts: sparse.csr_array,
-    features: ComparedGenes,
-    clonal: np.ndarray,
-    labels: np.ndarray | None,
-) -> Matched:
-    """By the genes outside the aberrations, unless a cell's label is one of the reference's."""
-    healthy, shared = reference.aligned(features)
-    states, genes = np.full(len(clonal), None), shared.untouched
-    states[clonal], own = nearest_states(
-        counts[clonal][:, genes], healthy[:, genes], reference.states
-    )
-    named = np.zeros(len(clonal), dtype=bool)
-    if labels is not None and not reference.markers:
-        named = clonal & pd.notna(labels) & pd.Index(labels).isin(reference.states)
-        states[named] = labels[named]
-    return Matched(healthy, shared, reference.states if named.any() else own, states)
+def _cells_of(pair: Comparison) -> tuple[str, str, bytes]:
+    return pair.against, pair.cell_type, pair.clone_rows.tobytes()
+
+
+def _confident_labels(calls: pd.DataFrame, summary: dict[str, Any]) -> np.ndarray:
+    call, clone = calls["call"], calls["clone"]
+    # A donor's cells are called normal too, but they are another person's.
+    normal = call.eq(NORMAL) & clone.eq(NORMAL)
+    clonal = call.isin(["aberrant", "unlisted"]) & clone.isin([c["id"] for c in summary["clones"]])
+    sure = pd.to_numeric(calls["p_clone"], errors="coerce") >= ABERRANT_FROM
+    return np.where((normal | clonal) & sure, clone.astype(str), "")

@@ -68,17 +68,15 @@ def hurdle_test(
 
 def detection_statistic(sufficient: np.ndarray, design: np.ndarray) -> np.ndarray:
     """The logistic likelihood ratio for the design's last column, from X'y (genes, columns)."""
-    nodes, cells = _nodes(design)
+    (nodes, cells), start = _nodes(design), np.zeros_like(sufficient)
+    start[:, 0] = special.logit(sufficient[:, 0] / len(design))
     ridge = np.append(np.full(design.shape[1] - 1, RIDGE), EFFECT_PRIOR_SD**-2)
-    statistic = np.empty(len(sufficient))
+    gain = np.empty(len(sufficient))
     for part in slices(len(sufficient), BLOCK_GENES):
-        own, start = sufficient[part], np.zeros_like(sufficient[part])
-        start[:, 0] = special.logit(own[:, 0] / len(design))
-        start[:, :-1], null = _logistic(
-            own[:, :-1], nodes[:, :-1], cells, ridge[:-1], start[:, :-1]
-        )
-        statistic[part] = 2 * np.maximum(_logistic(own, nodes, cells, ridge, start)[1] - null, 0)
-    return statistic
+        own, at = sufficient[part], start[part]
+        at[:, :-1], null = _logistic(own[:, :-1], nodes[:, :-1], cells, ridge[:-1], at[:, :-1])
+        gain[part] = _logistic(own, nodes, cells, ridge, at)[1] - null
+    return 2 * np.maximum(gain, 0)
 
 
 def level_statistic(gram: np.ndarray, moments: np.ndarray, squares: np.ndarray) -> np.ndarray:

@@ -5,7 +5,6 @@ expression.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 from scipy import interpolate, special
@@ -17,13 +16,7 @@ KNOTS = 4
 # Of the median variance. A gene whose values happen to agree would have a logarithm without bound.
 LEAST_VARIANCE = 1e-5
 
-
-@dataclass(frozen=True)
-class Group:
-    """Arrays of shape (genes, people). A weight of 0 leaves a value out."""
-
-    values: np.ndarray
-    weights: np.ndarray
+Group = tuple[np.ndarray, np.ndarray]  # (genes, people) values and weights; 0 leaves a value out
 
 
 def moderated_test(groups: Sequence[Group], level: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -31,13 +24,11 @@ def moderated_test(groups: Sequence[Group], level: np.ndarray) -> tuple[np.ndarr
 
     `level` is (genes,) the expression. A gene needs a value in each group, and one to spare.
     """
-    totals = [group.weights.sum(axis=1) for group in groups]
-    means = [np.vecdot(g.values, g.weights) / t for g, t in zip(groups, totals, strict=True)]
-    squares = sum(
-        np.vecdot((g.values - mean[:, None]) ** 2, g.weights)
-        for g, mean in zip(groups, means, strict=True)
-    )
-    df = np.sum([np.count_nonzero(group.weights, axis=1) - 1 for group in groups], axis=0)
+    totals = [weights.sum(axis=1) for _, weights in groups]
+    means = [np.vecdot(*group) / total for group, total in zip(groups, totals, strict=True)]
+    pairs = zip(groups, means, strict=True)
+    squares = sum(np.vecdot((values - mean[:, None]) ** 2, w) for (values, w), mean in pairs)
+    df = np.sum([np.count_nonzero(weights, axis=1) - 1 for _, weights in groups], axis=0)
     typical, certainty = _variance_prior(squares / df, df, level)
     variance = (squares + certainty * typical) / (df + certainty)
     estimate = means[0] - sum(means[1:])

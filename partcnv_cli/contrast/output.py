@@ -6,28 +6,31 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from partcnv_cli import __version__
 from partcnv_cli.contrast.compared_genes import ComparedGenes
 from partcnv_cli.contrast.contrast_options import ContrastOptions
 from partcnv_cli.contrast.differential import changed_genes
-from partcnv_cli.contrast.enrichment import COLUMNS, GeneSet, enrich
+from partcnv_cli.contrast.enrichment import COLUMNS, enrich, read_gene_sets
 from partcnv_cli.counts.find import file_name
-from partcnv_cli.errors import InputError
+from partcnv_cli.errors import InputError, with_flags
 from partcnv_cli.io.folder import SUMMARY, added_files, result_folder
 from partcnv_cli.io.spreadsheet import safe_text
 from partcnv_cli.results import SCHEMA_VERSION
 from partcnv_cli.results.contrast_names import CONTRAST, DIFFERENTIAL, ENRICHMENT
-from partcnv_cli.results.summary import write_json
 from partcnv_cli.results.tables import table_text
+from partcnv_cli.results.text import write_json
 
 # Columns that came after version 0.1.0 stand last.
 BASELINE = ("against", "confounded_with")
 TEST = ("gene", "cell_type", "clone", "log2_fold_change", "p_value", "p_adjusted", "in_aberration")
-SAMPLE_COLUMNS = (*TEST, "detected_clone", "detected_normal", "gene_id", "chromosome", *BASELINE)
-COHORT_COLUMNS = (*TEST, "patients", "gene_id", "chromosome", *BASELINE)
+CONFOUNDED = {
+    "donor": "The comparisons with `reference=` are confounded with the donor: a gene may differ "
+    "because the cells are of other people, or were prepared in another way.",
+    "cell_type": "No cell type has enough of both clone and normal cells, so they were compared "
+    "across types. Most of the genes mark those types, and are no effect of the clone.",
+}
 
 # A comparison as `contrast.json` describes it, and its table of genes.
 Tested = tuple[dict[str, Any], pd.DataFrame]
@@ -60,20 +63,23 @@ def contrast_folder(out: Path, options: ContrastOptions, *, force: bool) -> Iter
 
 
 def write_tests(
-    tests: Sequence[Tested],
+    tests: Iterable[Tested],
+    measures: Sequence[str],
     features: ComparedGenes,
-    sets: Sequence[GeneSet] | None,
-    columns: Sequence[str],
+    options: ContrastOptions,
     folder: Path,
 ) -> list[dict[str, Any]]:
-    """Write the tables, whose rows are numbers in `features`. Return the comparisons' tallies."""
-    tested = np.unique(
-        np.concatenate([np.zeros(0, dtype=int), *(table.index for _, table in tests)])
-    )
-    names = (
-        pd.DataFrame({"gene": features.symbol, "gene_id": features.id}).iloc[tested].map(safe_text)
-    )
-    names["chromosome"] = features.chromosome[tested]
+    """Write the tables, whose rows are numbers in `features`. Return the comparisons' tallies.
+
+    `measures` are the columns that only this kind of test has.
+    """
+    # Before the tests are made, so that a wrong file is refused at once.
+    sets = read_gene_sets(options.gene_sets, features) if options.gene_sets else None
+    tests = list(tests)
+    tested = list(set().union(*(table.index.tolist() for _, table in tests)))
+    names = pd.DataFrame({"gene": features.symbol, "gene_id": features.id}).iloc[tested]
+    names = names.map(safe_text).assign(chromosome=features.chromosome[tested])
+    columns = (*TEST, *measures, "gene_id", "chromosome", *BASELINE)
     _write_stacked(((pair, t.join(names)) for pair, t in tests), columns, folder / DIFFERENTIAL)
     if sets is not None:
         enriched = ((pair, enrich(table, sets, features.symbol)) for pair, table in tests)
@@ -82,6 +88,38 @@ def write_tests(
         pair | {"genes": len(table)} | {way: len(g) for way, g in changed_genes(table).items()}
         for pair, table in tests
     ]
+
+
+def describe(
+    compared: Sequence[dict[str, Any]],
+    skipped: Sequence[dict[str, Any]],
+    lack: str,
+    warnings: Sequence[str],
+    options: ContrastOptions,
+) -> dict[str, Any]:
+    """What was compared, and in one line what was not, for lack of what, and the way forward."""
+    advice = None
+    if skipped:
+        ways = [
+            "add healthy samples with `reference=`" * (not options.reference),
+            "give broader `cell_types=`" * bool(options.cell_types),
+            "lower `min_cells=`" * (options.min_cells > 10),
+        ]
+        how_many = f"{len(skipped):,} of" if compared else "all"
+        advice = (
+            f"Skipped {how_many} {len(compared) + len(skipped):,} comparisons, for lack of {lack}. "
+            f"For more, {', or '.join(filter(None, ways)) or 'add cells'}."
+        )
+    elif not compared:
+        advice = "Nothing was compared: no cell is confidently in a clone of the kind asked for."
+    confounders = dict.fromkeys(pair["confounded_with"] for pair in compared)
+    warnings = [*warnings, *(CONFOUNDED[name] for name in confounders if name)]
+    return {
+        "comparisons": compared,
+        "skipped": skipped,
+        "advice": advice and with_flags(advice),
+        "warnings": list(map(with_flags, warnings)),
+    }
 
 
 def write_summary(options: ContrastOptions, content: dict[str, Any], folder: Path) -> None:

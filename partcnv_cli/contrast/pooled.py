@@ -10,7 +10,7 @@ from scipy import sparse
 from partcnv_cli.contrast.compared_genes import ComparedGenes
 from partcnv_cli.contrast.depth import FEWEST_GENES, PRIOR_COUNTS, ratios
 from partcnv_cli.contrast.differential import ranked
-from partcnv_cli.contrast.moderated import Group, moderated_test
+from partcnv_cli.contrast.moderated import moderated_test
 
 MIN_PATIENTS, MIN_DONORS = 3, 2
 # The counts that a pool should have of a gene, for the logarithm to mean something.
@@ -34,7 +34,8 @@ class CohortGenes:
 
     features: ComparedGenes | None = None  # of every gene so far
 
-    def pool(self, person: str, counts: np.ndarray, features: ComparedGenes) -> Pool:
+    def pool(self, person: str, features: ComparedGenes, *groups: sparse.csr_array) -> Pool:
+        counts = np.array([group.sum(axis=0, dtype=float) for group in groups], dtype=np.float32)
         kept = pd.notna(features.key) & features.is_gene
         own = features.take(kept)
         self.features = self.features.joined(own) if self.features else own
@@ -42,20 +43,16 @@ class CohortGenes:
         return Pool(person, genes, counts[:, kept], own.in_aberration, own.untouched)
 
 
-def summed(*groups: sparse.csr_array) -> np.ndarray:
-    return np.array([group.sum(axis=0, dtype=float) for group in groups], dtype=np.float32)
-
-
 def paired_test(pools: Sequence[Pool]) -> pd.DataFrame:
     """Whether the patients' ratios of clone to normal cells lie to one side of 1."""
-    return _test(_by_person(map(_log_ratios, pools)))
+    return _test(map(_log_ratios, pools))
 
 
 def unpaired_test(patients: Sequence[Pool], donors: Sequence[Pool]) -> pd.DataFrame:
     """Whether the patients' clones differ from the donors by more than people differ."""
     columns = [pd.Series(pool.counts[0], pool.genes) for pool in (*patients, *donors)]
     total = pd.concat(columns, axis=1, join="inner").sum(axis=1).astype(float)
-    return _test(*(_by_person(_log_levels(some, total)) for some in (patients, donors)))
+    return _test(_log_levels(patients, total), _log_levels(donors, total))
 
 
 def _log_ratios(pool: Pool) -> pd.DataFrame:
@@ -91,53 +88,42 @@ def _measured(
     `precision` is the inverse of the variance that counting gives a natural logarithm.
     """
     enough = expected >= MIN_COUNTS
-    return pd.DataFrame(
-        {
-            "gene": pool.genes[chosen[enough]],
-            "person": pool.person,
-            "value": values[enough],
-            "inside": pool.in_aberration[chosen[enough]],
-            "noise": 1 / (precision[enough] * np.log(2) ** 2),
-            "level": np.log2(expected[enough]),
-        }
-    )
+    own, level = chosen[enough], np.log2(expected[enough])
+    table = pd.DataFrame({"gene": pool.genes[own], "person": pool.person, "value": values[enough]})
+    noise = 1 / (precision[enough] * np.log(2) ** 2)
+    return table.assign(noise=noise, level=level, inside=pool.in_aberration[own].astype(float))
 
 
-def _by_person(tables: Iterable[pd.DataFrame]) -> pd.DataFrame:
-    """A row for each gene, and each measure's column for each person. Samples are averaged."""
-    return pd.concat(tables).astype({"inside": float}).pivot_table(index="gene", columns="person")
-
-
-def _test(patients: pd.DataFrame, donors: pd.DataFrame | None = None) -> pd.DataFrame:
-    """A table indexed by gene, best first."""
-    if patients.empty or (donors is not None and donors.empty):
+def _test(*sides: Iterable[pd.DataFrame]) -> pd.DataFrame:
+    """From the patients' pools as `_measured`, and any donors', a table by gene, best first."""
+    # A row for each gene, and each measure's column for each person. Samples are averaged.
+    patients, *donors = (pd.concat(s).pivot_table(index="gene", columns="person") for s in sides)
+    if any(side.empty for side in (patients, *donors)):
         return pd.DataFrame()
     tested = np.isfinite(patients["value"].to_numpy()).sum(axis=1) >= MIN_PATIENTS
-    if donors is not None:
-        measured = np.isfinite(donors["value"].to_numpy())
+    for side in donors:
+        measured = np.isfinite(side["value"].to_numpy())
         enough = measured.sum(axis=1) >= min(MIN_DONORS, measured.shape[1])
-        tested &= patients.index.isin(donors.index[enough])
-    patients = patients[tested]
-    if len(patients) < FEWEST_GENES:
+        tested &= patients.index.isin(side.index[enough])
+    genes = patients.index[tested]
+    if len(genes) < FEWEST_GENES:
         return pd.DataFrame()
-    values, noise, inside, level = (
-        patients[name].to_numpy() for name in ("value", "noise", "inside", "level")
-    )
+
+    def measures(side: pd.DataFrame, *names: str) -> list[np.ndarray]:
+        return [side.loc[genes, name].to_numpy() for name in names]
+
+    values, noise, inside, level = measures(patients, "value", "noise", "inside", "level")
     # How far people differ beyond the noise of counting says how much more a large pool weighs.
     excess = np.nanvar(values, axis=1, ddof=1) - np.nanmean(noise, axis=1)
     between = max(np.average(excess, weights=np.nanmean(noise, axis=1) ** -2), 0)
 
-    def group(values: np.ndarray, noise: np.ndarray) -> Group:
-        return Group(np.nan_to_num(values), np.nan_to_num(1 / (between + noise)))
-
     # A patient says nothing of the genes that made their calls. Where that leaves too few
     # patients, all are used, and the gene is marked.
     marked = (inside == 0).sum(axis=1) < MIN_PATIENTS
-    groups = [group(values, np.where((inside == 0) | marked[:, None], noise, np.nan))]
-    if donors is not None:
-        groups.append(
-            group(*(donors.loc[patients.index, n].to_numpy() for n in ("value", "noise")))
-        )
+    own = values, np.where((inside == 0) | marked[:, None], noise, np.nan)
+    both = own, *(measures(side, "value", "noise") for side in donors)
+    groups = [(np.nan_to_num(v), np.nan_to_num(1 / (between + noise))) for v, noise in both]
     change, p_values = moderated_test(groups, np.nanmean(level, axis=1))
-    used = np.count_nonzero(groups[0].weights, axis=1)
-    return ranked(patients.index.to_numpy(), change, p_values, marked, patients=used)
+    used = np.count_nonzero(groups[0][1], axis=1)
+    table = pd.DataFrame({"log2_fold_change": change, "p_value": p_values}, genes)
+    return ranked(table.assign(in_aberration=marked, patients=used))

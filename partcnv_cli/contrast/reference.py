@@ -8,12 +8,14 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from partcnv_cli.contrast.clusters import cluster_names, indicator, markers
+from partcnv_cli.contrast.clusters import find_clusters
 from partcnv_cli.contrast.compared_genes import ComparedGenes, describe_features
 from partcnv_cli.contrast.contrast_options import ContrastOptions
+from partcnv_cli.contrast.groups import rows_by_type
 from partcnv_cli.counts.cell_table import CellTable
 from partcnv_cli.counts.prepare import QcLimits, prepare
 from partcnv_cli.counts.read import open_counts
+from partcnv_cli.data.progress import Progress
 from partcnv_cli.data.sample import Sample
 from partcnv_cli.errors import InputError
 
@@ -36,29 +38,50 @@ class HealthyCells:
         shared = self.cells.intersection(zip(barcodes, np.diff(counts.indptr), strict=True))
         return 2 * len(shared) > min(len(barcodes), len(self.cells))
 
-    def aligned(self, features: ComparedGenes) -> tuple[sparse.csr_array, ComparedGenes]:
-        """Its counts in the columns of a sample, whose genes that it lacks are no longer tested.
+    def matched(
+        self,
+        counts: sparse.csr_array,
+        features: ComparedGenes,
+        clonal: np.ndarray,
+        labels: np.ndarray | None,
+    ) -> tuple["HealthyCells", np.ndarray]:
+        """These cells in the columns of a sample, and the state of each of its `clonal` cells.
 
-        Nor are those of Y, and XIST, which would only show that a donor is of the other sex.
+        That is the cell's label if the reference has it, or else the nearest by the genes outside
+        the aberrations.
         """
         columns = features.columns_of(self.features.key)
-        rows = np.flatnonzero(columns >= 0)
-        shape = len(columns), len(features.key)
+        rows, shape = np.flatnonzero(columns >= 0), (len(columns), len(features.key))
         move = sparse.csr_array((np.ones(len(rows), np.uint8), (rows, columns[rows])), shape=shape)
-        shared = np.isin(np.arange(shape[1]), columns)
-        shared &= (features.chromosome != "chrY") & (features.current_symbol != "XIST")
-        narrowed = replace(features, is_gene=shared, untouched=features.untouched & shared)
-        return self.counts @ move, narrowed
+        # Y and XIST would only show that a donor is of the other sex.
+        tested = np.isin(np.arange(shape[1]), columns)
+        tested &= (features.chromosome != "chrY") & (features.current_symbol != "XIST")
+        healthy, genes = self.counts @ move, features.untouched & tested
+        states = np.full(len(clonal), None)
+        states[clonal], own = nearest_states(
+            counts[clonal][:, genes], healthy[:, genes], self.states
+        )
+        if labels is not None and not self.markers:
+            named = clonal & pd.notna(labels) & pd.Index(labels).isin(self.states)
+            states[named], own = labels[named], self.states if named.any() else own
+        shared = replace(features, is_gene=tested, untouched=genes)
+        return replace(self, counts=healthy, features=shared, states=own), states
 
 
-def read_reference(options: ContrastOptions, layer: str | None, threads: int) -> HealthyCells:
+def read_reference(
+    options: ContrastOptions, layer: str | None, threads: int, step: Progress
+) -> HealthyCells | None:
     """Each matrix is one donor, as is each value of a COLUMN=VALUE[,VALUE] in `options.counts`."""
+    if not options.reference:
+        return None
+    step("Reading the reference")
     try:
         parts = [_read_part(given, options, layer, threads) for given in options.reference]
     except InputError as error:
         raise InputError(f"`reference=`: {error}") from error
     samples, described, tables = zip(*parts, strict=True)
-    if len({sample.reads for sample in samples}) > 1:
+    reads = samples[0].reads
+    if any(sample.reads != reads for sample in samples):
         raise InputError("`reference=` mixes read counts with UMI counts. Give one kind.")
     shared = reduce(np.intersect1d, (sample.assayed.id for sample in samples))
     genes = samples[0].assayed.take(np.isin(samples[0].assayed.id, shared))
@@ -66,17 +89,13 @@ def read_reference(options: ContrastOptions, layer: str | None, threads: int) ->
     blocks = [each.counts[each.rows][:, some] for each, some in zip(samples, columns, strict=True)]
     counts, features = sparse.vstack(blocks, format="csr"), described[0].take(columns[0])
     cells = pd.concat(tables)
-    states, marked = cells["state"].to_numpy(object, na_value=None), {}
     if cells["state"].isna().all():
-        genes = replace(genes, column=np.arange(len(genes)))
-        every = np.ones(len(cells), dtype=bool)
-        states = cluster_names(counts, genes, features, every, "healthy", threads)
-        marked = markers(counts, states, features)
-    known, donor = (
-        set(zip(cells["barcode"], cells["genes"], strict=True)),
-        cells["donor"].to_numpy(),
-    )
-    return HealthyCells(counts, features, known, donor, states, marked, samples[0].reads)
+        genes, every = replace(genes, column=np.arange(len(genes))), np.ones(len(cells), dtype=bool)
+        states, markers = find_clusters(counts, genes, features, every, "healthy", threads)
+    else:
+        states, markers = cells["state"].to_numpy(object, na_value=None), {}
+    known, donors = set(zip(cells["barcode"], cells["genes"], strict=True)), cells["donor"]
+    return HealthyCells(counts, features, known, donors.to_numpy(), states, markers, reads)
 
 
 def nearest_states(
@@ -88,21 +107,21 @@ def nearest_states(
     The healthy cells are sorted anew, each without its own counts, so that both sides of a
     comparison were chosen by one rule.
     """
-    names, member = indicator(states)
     own, healthy = (each.astype(float).log1p() for each in (counts, healthy))
-    genes = np.flatnonzero(member.sum(axis=0) @ healthy >= MIN_GENE_WEIGHT)
-    own, healthy = own[:, genes], healthy[:, genes]
-    sums = (member @ healthy).toarray()
+    members = rows_by_type(states)
+    sums = np.array([healthy[rows].sum(axis=0) for rows in members.values()])
+    genes = np.flatnonzero(sums.sum(axis=0) >= MIN_GENE_WEIGHT)
+    own, healthy, sums = own[:, genes], healthy[:, genes], sums[:, genes]
     sums += sums.sum(axis=0) / sums.sum(axis=0).mean()
     totals = sums.sum(axis=1)
     logs = np.log(sums / totals[:, None]).T
     scores = healthy @ logs
-    for state in range(len(names)):
-        rows = member[[state]].indices
+    for state, rows in enumerate(members.values()):
         some = healthy[rows]
         depth = some.sum(axis=1)
         some.data *= np.log(sums[state, some.indices] - some.data)
         scores[rows, state] = some.sum(axis=1) - depth * np.log(totals[state] - depth)
+    names = np.array(list(members), dtype=object)
     return names[(own @ logs).argmax(axis=1)], names[scores.argmax(axis=1)]
 
 
@@ -121,9 +140,5 @@ def _read_part(
         cells["state"] = table.labels(labels, "cell type") if labels else None
         matrix = source.read(chosen, threads)
     sample = prepare(matrix, limits=QcLimits(), gtf=options.genes).sample
-    features = describe_features(matrix, (), options.genes)[0]
-    return (
-        sample,
-        features,
-        cells[chosen].assign(genes=np.diff(matrix.counts.indptr)).iloc[sample.rows],
-    )
+    cells = cells[chosen].assign(genes=np.diff(matrix.counts.indptr))
+    return sample, describe_features(matrix, (), options.genes)[0], cells.iloc[sample.rows]

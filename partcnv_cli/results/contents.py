@@ -10,8 +10,8 @@ from partcnv_cli.io.folder import SUMMARY
 from partcnv_cli.results.copy_numbers import CELL_BINS, BinnedCells, write_cell_bins
 from partcnv_cli.results.follow_up import FOLLOW_UP
 from partcnv_cli.results.haplotype_file import write_haplotypes
-from partcnv_cli.results.summary import write_json
 from partcnv_cli.results.tables import Table, write_table
+from partcnv_cli.results.text import write_json
 
 
 @dataclass(frozen=True)

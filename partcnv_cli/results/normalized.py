@@ -17,7 +17,7 @@ from partcnv_cli.data.matrix import CountMatrix
 from partcnv_cli.io.folder import SUMMARY
 from partcnv_cli.io.spreadsheet import safe_text
 from partcnv_cli.results import SCHEMA_VERSION
-from partcnv_cli.results.summary import write_json
+from partcnv_cli.results.text import write_json
 
 MATRICES = ("active.tsv.gz", "offsets.tsv.gz", "normalized.tsv.gz")
 # The matrices are written to three decimals.

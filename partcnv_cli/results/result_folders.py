@@ -25,6 +25,10 @@ class StoredResults:
     folder: Path
     summary: dict[str, Any]  # its `schema_version` is the folder's own
 
+    @property
+    def changes(self) -> list[dict[str, Any]]:
+        return self.summary["aberrations"] + self.summary["found"]
+
     def table(self, name: str, columns: Sequence[str] | None = None) -> "pd.DataFrame":
         path = self.folder / name
         try:

@@ -26,7 +26,6 @@ from partcnv_cli.results.copy_numbers import usual_copies
 from partcnv_cli.results.limit_table import common_limits
 from partcnv_cli.results.lineage_words import leading, type_shares
 from partcnv_cli.results.tables import shown_labels
-from partcnv_cli.results.text import json_text
 
 
 def describe_run(
@@ -131,10 +130,6 @@ def describe_libraries(
 def describe_remarks(notes: Sequence[str], warnings: Sequence[str]) -> dict[str, list[str]]:
     """They name options as flags, so that a folder is the same whichever interface wrote it."""
     return {"notes": [*map(with_flags, notes)], "warnings": [*map(with_flags, warnings)]}
-
-
-def write_json(content: dict[str, Any], path: Path) -> None:
-    path.write_text(json_text(content) + "\n", encoding="utf-8")
 
 
 def _input_name(option: str, path: Path) -> str:

@@ -1,6 +1,7 @@
 """JSON that every reader takes."""
 
 import json
+from pathlib import Path
 from typing import Any
 
 
@@ -12,3 +13,7 @@ def well_formed(content: Any) -> Any:
 
 def json_text(content: Any) -> str:
     return json.dumps(well_formed(content), indent=2)
+
+
+def write_json(content: dict[str, Any], path: Path) -> None:
+    path.write_text(json_text(content) + "\n", encoding="utf-8")

@@ -15,8 +15,8 @@ from partcnv_cli import __version__
 from partcnv_cli.data.hypothesis import Hypothesis
 from partcnv_cli.data.matrix import CountMatrix
 from partcnv_cli.results import SCHEMA_VERSION
-from partcnv_cli.results.summary import write_json
 from partcnv_cli.results.tables import write_table
+from partcnv_cli.results.text import write_json
 from partcnv_cli.simulation.drawing import Simulation
 from partcnv_cli.simulation.molecules import DrawnAlleles
 

@@ -14,8 +14,8 @@ from statsmodels.stats.multitest import multipletests
 from partcnv_cli.contrast import groups, hurdle
 from partcnv_cli.contrast.depth import ratios
 from partcnv_cli.contrast.differential import ranked
-from partcnv_cli.contrast.enrichment import GeneSet, enrich
-from partcnv_cli.contrast.moderated import Group, moderated_test
+from partcnv_cli.contrast.enrichment import enrich
+from partcnv_cli.contrast.moderated import moderated_test
 from partcnv_cli.contrast.pooled import Pool, paired_test
 from partcnv_cli.contrast.reference import nearest_states
 
@@ -74,7 +74,7 @@ def test_a_part_without_information_is_dropped(cells):
 
 def test_correction_is_benjamini_hochberg_within_each_family():
     p_values, inside = np.random.default_rng(0).random(200) ** 4, np.arange(200) < 30
-    table = ranked(np.arange(200), p_values, p_values, inside).sort_index()
+    table = ranked(pd.DataFrame({"p_value": p_values, "in_aberration": inside})).sort_index()
     for family in (inside, ~inside):
         expected = multipletests(p_values[family], method="fdr_bh")[1]
         np.testing.assert_allclose(table["p_adjusted"][family], expected)
@@ -97,7 +97,7 @@ def test_enrichment_is_fishers_test_against_the_tested_genes_outside_the_aberrat
             "log2_fold_change": np.where(gene < 30, 1, -1),
         }
     )
-    sets = [GeneSet("mixed", np.r_[18:60, 280:330]), GeneSet("region", np.r_[0, 250:300])]
+    sets = [("mixed", np.r_[18:60, 280:330]), ("region", np.r_[0, 250:300])]
     found = enrich(table, sets, np.arange(400).astype(str)).set_index("direction")
     assert set(found["gene_set"]) == {"mixed"}
     for direction, square in (("up", [[12, 18], [30, 190]]), ("down", [[10, 0], [32, 208]])):
@@ -132,8 +132,8 @@ def test_the_moderated_test_is_limmas_with_weights_and_a_trend():
     weights[:100, [0, 6]] = 0
     text = pd.DataFrame(np.column_stack([values, weights, level])).to_csv(header=False, index=False)
     done = subprocess.run(["Rscript", "-e", LIMMA], input=text, capture_output=True, text=True)
-    halves = [Group(values[:, part], weights[:, part]) for part in (slice(4), slice(4, 7))]
-    found = [*moderated_test([Group(values, weights)], level), *moderated_test(halves, level)]
+    halves = [(values[:, part], weights[:, part]) for part in (slice(4), slice(4, 7))]
+    found = [*moderated_test([(values, weights)], level), *moderated_test(halves, level)]
     np.testing.assert_allclose(found, np.loadtxt(io.StringIO(done.stdout)), rtol=1e-4)
 
 
