@@ -8,7 +8,7 @@ from partcnv_cli.cli import app
 from partcnv_cli.counts.profile_tables import shipped_profiles
 from partcnv_cli.genome.gene_table import shipped_genes
 
-for name in ("cohort.run", "cohort.collect", "contrast.run", "model.adjusted", "report.page"):
+for name in ("pipeline", "cohort.collect", "contrast.one_sample", "model.adjusted", "report.page"):
     importlib.import_module(f"partcnv_cli.{name}")
 shipped_genes()
 shipped_profiles()
