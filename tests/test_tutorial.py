@@ -24,6 +24,16 @@ def blocks(language):
     return re.findall(rf"^```{language}\n(.*?)^```", PAGE, re.DOTALL | re.MULTILINE)
 
 
+def rows_of(printed):
+    return [line.split() for line in printed.splitlines()[1:]]
+
+
+def run(folder, *command):
+    path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
+    environment = os.environ | {"PATH": path}
+    return subprocess.check_output(command, cwd=folder, env=environment, text=True)
+
+
 def write_tables(folder):
     matrix = read_counts(REAL_DATA / "cells/aml328.h5")
     counts = matrix.counts.T.toarray()
@@ -42,11 +52,10 @@ def test_the_tutorial(tmp_path):
     write_tables(tmp_path)
     download, *commands = blocks("sh")
     assert "curl" in download
-    path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
-    for command in (["sh", "-ec", "".join(commands)], [sys.executable, "-c", *blocks("python")]):
-        subprocess.run(command, cwd=tmp_path, env=os.environ | {"PATH": path}, check=True)
+    run(tmp_path, "sh", "-ec", "".join(each for each in commands if "--alleles" not in each))
+    run(tmp_path, sys.executable, "-c", *blocks("python"))
 
-    changes, regions = ([line.split() for line in text.splitlines()[1:]] for text in blocks("text"))
+    changes, regions, _ = map(rows_of, blocks("text"))
     for folder in ("calls", "unasked"):
         summary = json.loads((tmp_path / folder / "summary.json").read_text())
         for name, verdict, _, percent, *_ in changes:
@@ -65,3 +74,14 @@ def test_the_tutorial(tmp_path):
     assert shares["malignant"] < 0.1 < 0.85 < shares["t_cell"]
     assert read_tsv(tmp_path / "from_python/cells.tsv") == read_tsv(tmp_path / "calls/cells.tsv")
     assert (tmp_path / "from_python/report.html").is_file()
+
+
+def test_the_part_with_alleles(tmp_path):
+    [commands] = [each for each in blocks("sh") if "--alleles" in each]
+    printed = rows_of(run(tmp_path, "sh", "-ec", commands))
+    for shown in rows_of(blocks("text")[-1]):
+        [row] = [each for each in printed if each[:1] == shown[:1]]
+        assert (row[:3], row[-3:]) == (shown[:3], shown[-3:])
+        assert float(row[3][:-1]) == pytest.approx(float(shown[3][:-1]), abs=2)
+    calls = json.loads((tmp_path / "with_alleles/summary.json").read_text())["calls"]
+    assert 0.25 < calls["uncertain"] / sum(calls.values()) < 0.45

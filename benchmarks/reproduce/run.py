@@ -31,6 +31,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--no-docs", action="store_true", help="only score")
     parser.add_argument("--cache", type=Path, default=ROOT / "build" / "reproduce")
     parser.add_argument("--page", type=Path, default=ROOT / "docs" / "simulations.md")
+    parser.add_argument("--table", type=Path, default=Path(__file__).with_name("accuracy.tsv"))
     parser.add_argument(
         "--real-cells", type=Path, default=REAL_CELLS, help="2,100 normal cells, for Figure 6"
     )
@@ -66,7 +67,7 @@ def main() -> int:
         sys.exit("Nothing has been scored. Give --replicates of 1 or more.")
     scores = complete(scores)
     if not options.no_docs:
-        write_up(scores, options.page)
+        write_up(scores, options.page, options.table)
     sentence, holds = compare_default(scores)
     print(sentence)
     return 0 if holds else 1

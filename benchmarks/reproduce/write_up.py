@@ -1,5 +1,6 @@
-"""The tables and the plot of docs/simulations.md."""
+"""The results and the plot of docs/simulations.md, and the table of each design's accuracy."""
 
+import os
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -24,17 +25,18 @@ STATED = {
 }
 
 
-def write_up(scores: pd.DataFrame, page: Path) -> None:
+def write_up(scores: pd.DataFrame, page: Path, table: Path) -> None:
     before, rest = page.read_text("utf-8").split(OPENING)
     grid, real = (scores[scores["part"] == part] for part in (GRID, REAL))
     sections = [compare_default(scores)[0]]
     if not grid.empty:
         _plot(grid, page.with_name(PLOT))
+        _write_designs(grid, table)
         sections += [
             f"![Mean accuracy of each method, by cells, ratio and noise]({PLOT})",
-            "### Losses and gains (Figures 2 and 4, and their 1,300-cell variants)",
-            f"Mean accuracy. Replicates in every column: {_replicates(grid)}; the article has 100.",
-            _accuracy_table(grid),
+            f"[A table]({os.path.relpath(table, page.parent)}) has each design's mean accuracy,"
+            f" beside what the article states. Replicates in every column: {_replicates(grid)};"
+            " the article has 100.",
             "### A wrong prior (Figure 5)",
             f"Mean accuracy over the {WRONG_PRIOR_CELLS:,}-cell designs.",
             _prior_table(grid),
@@ -75,19 +77,19 @@ def _leads(pairs: pd.DataFrame) -> pd.Series:
     return (pairs["adjusted"] - pairs["partcnvh"]).groupby("setting").mean()
 
 
-def _accuracy_table(grid: pd.DataFrame) -> str:
-    methods = _present(grid, CEILING | OURS | CLUSTERING)
-    means = _means(grid)
+def _write_designs(grid: pd.DataFrame, path: Path) -> None:
+    methods, means = _present(grid, CEILING | OURS | CLUSTERING), _means(grid)
     rows = [
-        [
-            *_describe(each),
-            *(f"{means[method, 'true', each.name]:.3f}" for method in methods),
-            STATED.get((each.cells, each.ratio, each.noise), ""),
-        ]
+        {
+            "cells": each.cells,
+            "ratio": each.ratio,
+            "noise": each.noise,
+            **{method: f"{means[method, 'true', each.name]:.3f}" for method in methods},
+            "article": STATED.get((each.cells, each.ratio, each.noise), "NA"),
+        }
         for each in SETTINGS
     ]
-    header = ["Cells", "Ratio", "Noise", *map(METHODS.get, methods), "The article"]
-    return _markdown(header, rows)
+    pd.DataFrame(rows).to_csv(path, sep="\t", index=False)
 
 
 def _prior_table(grid: pd.DataFrame) -> str:
@@ -153,10 +155,6 @@ def _present(scores: pd.DataFrame, methods: Iterable[str]) -> list[str]:
 
 def _replicates(scores: pd.DataFrame) -> int:
     return scores["replicate"].nunique()
-
-
-def _describe(setting: Setting) -> list[str]:
-    return [f"{setting.cells:,}", str(setting.ratio), str(setting.noise)]
 
 
 def _markdown(header: list, rows: list[list[str]]) -> str:

@@ -10,7 +10,7 @@ def test_one_replicate_is_scored_written_up_and_resumed(tmp_path):
     page = shutil.copy(ROOT / "docs" / "simulations.md", tmp_path)
     command = [sys.executable, ROOT / "benchmarks" / "reproduce" / "run.py", "--replicates", "1"]
     command += ["--methods", "ceiling", "partcnvh", "--cache", tmp_path, "--page", page]
-    command += ["--real-cells", tmp_path / "none.h5"]
+    command += ["--real-cells", tmp_path / "none.h5", "--table", tmp_path / "accuracy.tsv"]
 
     first = subprocess.run([*command, "--no-docs"], capture_output=True, text=True, check=True)
     # A replicate that only one method has must not enter the table.
@@ -23,6 +23,9 @@ def test_one_replicate_is_scored_written_up_and_resumed(tmp_path):
     text = (tmp_path / "simulations.md").read_text("utf-8")
     assert "Replicates in every column: 1;" in text
     assert "## Where the figures differ" in text
+    header, *designs = (tmp_path / "accuracy.tsv").read_text().splitlines()
+    assert header.split() == ["cells", "ratio", "noise", "ceiling", "partcnvh", "article"]
+    assert len(designs) == 24
     assert (tmp_path / "simulations.png").read_bytes().startswith(b"\x89PNG")
 
 
