@@ -34,8 +34,13 @@ def frame_table(frame: "pd.DataFrame") -> Table:
     return Table(index, {str(name): partial(column, n) for n, name in enumerate(frame.columns)})
 
 
-def stored_table(path: Path, file: h5py.Group, key: str) -> Table:
+def stored_table(path: Path, file: Any, key: str) -> Table:
+    """`file` is a group of HDF5 or Zarr."""
     table = file[key]
+    if not isinstance(file, h5py.Group):
+        from anndata.io import read_elem
+
+        return frame_table(read_elem(table))
     if isinstance(table, h5py.Dataset):  # before anndata 0.7: records, with the index first
         check_size(path, barcodes=table.size)
         index_name, *names = table.dtype.names
@@ -43,14 +48,11 @@ def stored_table(path: Path, file: h5py.Group, key: str) -> Table:
     else:
         index_name = str(_texts(np.ravel(table.attrs.get("_index", "_index")))[0])
         names = [name for name in table if name not in (index_name, "__categories")]
-        stored = table[index_name]
-        if isinstance(stored, h5py.Dataset):
+        if isinstance(stored := table[index_name], h5py.Dataset):
             check_size(path, barcodes=stored.size)
             index = read_names(path, stored, stored.size)
         else:
-            index = np.array(
-                [name or "" for name in _column(path, table, index_name)], dtype=object
-            )
+            index = np.array([name or "" for name in _column(path, table, index_name)], object)
 
     @reporting_damage(path)
     def column(name: str) -> np.ndarray:

@@ -1,8 +1,7 @@
 """Choosing and labelling a matrix's cells, by a file or by a column."""
 
 import difflib
-from collections.abc import Callable, Iterable
-from functools import partial
+from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
@@ -16,7 +15,7 @@ from partcnv_cli.counts.labels import (
     tidy_label,
 )
 from partcnv_cli.counts.libraries import evident_columns
-from partcnv_cli.counts.source import Columns, CountSource
+from partcnv_cli.counts.source import Columns, CountSource, spread
 from partcnv_cli.errors import InputError
 from partcnv_cli.io.spreadsheet import column_key
 
@@ -107,16 +106,9 @@ class CellTable:
         # The matrix merges samples, and says itself which of its cells are this one's.
         own = self.select(choice)[0]
         check_barcodes(self._source.name, barcodes[own])
-
-        def column(read: Callable[[], np.ndarray]) -> np.ndarray:
-            values = np.full(len(own), None, dtype=object)
-            values[own] = read()
-            return values
-
         columns = read_columns(path, barcodes[own], sample).items()
-        return {
-            k: partial(column, read) for k, read in columns if column_key(k) != column_key(name)
-        }
+        others = {key: read for key, read in columns if column_key(key) != column_key(name)}
+        return spread(others, np.flatnonzero(own), len(own))
 
     def _unique_barcodes(self) -> np.ndarray:
         """A file names cells by barcode, which it cannot do if two cells have the same."""

@@ -45,10 +45,10 @@ def open_cellranger(path: Path, file: h5py.File) -> CountSource:
     @reporting_damage(path)
     def read(chosen: np.ndarray, threads: int, may_stay: bool = False) -> CountMatrix:
         features = _features(path, main)
-        counts = _stored(path, main).open(chosen, threads, may_stay)
+        counts = _stored(path, main).read(chosen, threads, may_stay)
         matrix = assemble(path, counts, barcodes[chosen], features, threads)
         foreign = [
-            row_sums(_stored(path, group).open(chosen, threads, True), threads=threads)
+            row_sums(_stored(path, group).read(chosen, threads, True), threads=threads)
             for group in groups.values()
             if np.array_equal(_barcodes(path, group), barcodes)
         ]

@@ -1,11 +1,12 @@
-"""AnnData, as a file or as an object, with raw counts in `X`, a layer or `raw`."""
+"""AnnData in HDF5, Zarr, a MuData or memory, with raw counts in `X`, a layer or `raw`."""
 
 import re
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
+from importlib.util import find_spec
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import h5py
 import numpy as np
@@ -13,9 +14,9 @@ from scipy import sparse
 
 from partcnv_cli.counts.annotations import Table, frame_table, stored_table
 from partcnv_cli.counts.checks import as_counts, check_size, sizes_disagree
-from partcnv_cli.counts.features import Features, assemble, lists_types
+from partcnv_cli.counts.features import GENE_TYPES, Features, assemble, lists_types
 from partcnv_cli.counts.hdf5 import reporting_damage
-from partcnv_cli.counts.source import CountSource
+from partcnv_cli.counts.source import CountSource, spread
 from partcnv_cli.counts.stored import StoredMatrix
 from partcnv_cli.data.matrix import CountMatrix
 from partcnv_cli.errors import InputError
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
     from anndata import AnnData
 
 OBJECT = "the AnnData object"
+RNA_MODALITIES = {*GENE_TYPES, "scrna", "snrna", "mrna", "transcriptome"}
 # The columns of `var` as Scanpy, CELLxGENE, CellBender and the converters from R name them.
 ID_COLUMNS = ("gene_ids", "gene_id", "ensembl_id", "ensembl_ids", "ensembl", "feature_id", "id")
 SYMBOL_COLUMNS = ("gene_symbols", "gene_symbol", "feature_name", "gene_name", "symbol", "features")
@@ -43,47 +45,57 @@ class Place:
     genes: Callable[[], Table]
 
 
-@dataclass(frozen=True)
-class Arrays:
-    """A matrix as it is stored: dense, or as the three arrays of CSR or CSC."""
-
-    shape: Any
-    data: Any
-    indices: Any = None
-    indptr: Any = None
-    by_feature: bool = False
+def holds_anndata(group: Any) -> bool:
+    return "mod" in group or ("obs" in group and "var" in group)
 
 
-def is_h5ad(file: h5py.File) -> bool:
-    return "obs" in file and "var" in file
+def open_zarr(path: Path, layer: str | None) -> CountSource:
+    if not (find_spec("anndata") and find_spec("zarr")):
+        raise InputError(
+            f"{path} is a Zarr store, which needs anndata 0.12 or later: `pip install -U anndata`."
+        )
+    import zarr
+
+    with reporting_damage(path):
+        if not holds_anndata(root := zarr.open_group(str(path), mode="r")):
+            raise InputError(f"{path} is a Zarr store, but of no AnnData. Give that of the counts.")
+        return open_group(path, root, layer)
 
 
-def open_h5ad(path: Path, group: h5py.Group, layer: str | None) -> CountSource:
-    table_of = partial(stored_table, path)
+def open_group(path: Path, group: Any, layer: str | None) -> CountSource:
+    """An AnnData or a MuData, in a group of HDF5 or Zarr."""
+    if "mod" in group:
+        return _open_modality(path, group, layer)
     obsm = group.get("obsm", {})
     if isinstance(obsm, h5py.Dataset):  # before anndata 0.7
         obsm = {name: obsm.fields(name) for name in obsm.dtype.names}
-    places = places_in(group, h5py.Group.get, table_of)
-    return open_places(path, table_of(group, "obs"), places, obsm, layer)
-
-
-def places_in(
-    group: Any, matrix_of: Callable[[Any, str], Any], table_of: Callable[[Any, str], Table]
-) -> dict[str, Place]:
-    """Those of an AnnData in a group of HDF5 or Zarr."""
     known = [("X", "X", "var"), ("raw", "raw/X", "raw/var"), ("raw", "raw.X", "raw.var")]
     known += [(f"layers/{name}", f"layers/{name}", "var") for name in group.get("layers", ())]
-    return {
-        name: Place(partial(matrix_of, group, matrix), partial(table_of, group, genes))
+    places = {
+        name: Place(partial(group.get, matrix), partial(stored_table, path, group, genes))
         for name, matrix, genes in known
         if matrix in group
     }
+    return _open_places(path, stored_table(path, group, "obs"), places, obsm, layer)
 
 
-def sparse_arrays(group: Any) -> Arrays:
-    shape = group.attrs.get("shape", group.attrs.get("h5sparse_shape"))
-    layout = group.attrs.get("encoding-type", group.attrs.get("h5sparse_format"))
-    return Arrays(shape, group["data"], group["indices"], group["indptr"], "csc" in str(layout))
+def _open_modality(path: Path, root: Any, layer: str | None) -> CountSource:
+    """`layer` may begin with a modality, as in rna/counts."""
+    names = sorted(root["mod"])
+    name, _, own_layer = (layer or "").partition("/")
+    if name not in names:
+        likely = [each for each in names if each.casefold().replace("_", " ") in RNA_MODALITIES]
+        if len(likely := likely or names) != 1:
+            raise InputError(
+                f"{path} has the modalities {', '.join(names)}. Name the one with the RNA "
+                "counts with `layer=`, as NAME or NAME/LAYER."
+            )
+        name, own_layer = likely[0], layer or ""
+    source = open_group(path, root["mod"][name], own_layer or None)
+    # For each cell of the whole, its row in the modality, from 1; 0 where it has none.
+    rows = np.ravel(root["obsmap"][name][:]).astype(np.int64)
+    shared = spread(stored_table(path, root, "obs").columns, rows - 1, len(source.barcodes))
+    return replace(source, columns={**shared, **source.columns})
 
 
 def open_anndata(data: "AnnData", layer: str | None) -> CountSource:
@@ -95,10 +107,10 @@ def open_anndata(data: "AnnData", layer: str | None) -> CountSource:
         places["raw"] = Place(lambda: raw.X, partial(frame_table, raw.var))
     for name in filter(None, data.layers):
         places[f"layers/{name}"] = Place(partial(data.layers.get, name), genes)
-    return open_places(OBJECT, frame_table(data.obs), places, data.obsm, layer)
+    return _open_places(OBJECT, frame_table(data.obs), places, data.obsm, layer)
 
 
-def open_places(
+def _open_places(
     file: Path | str, cells: Table, places: dict[str, Place], obsm: Mapping, layer: str | None
 ) -> CountSource:
     # A layer goes by its own name, unless that is X or raw.
@@ -117,7 +129,7 @@ def open_places(
 
     @reporting_damage(file)
     def read(chosen: np.ndarray, threads: int, may_stay: bool = False) -> CountMatrix:
-        counts = matrix.open(chosen, threads, may_stay)
+        counts = matrix.read(chosen, threads, may_stay)
         return assemble(file, counts, cells.index[chosen], features, threads)
 
     umap = reporting_damage(file)(partial(_umap, obsm, len(cells.index)))
@@ -127,33 +139,34 @@ def open_places(
 
 
 def _stored(file: Path | str, name: str, place: Place, cells: int) -> StoredMatrix:
-    where = f"{name} of {file}"
-    arrays = _arrays(place.matrix(), where)
-    barcodes, features = map(int, arrays.shape)
+    where, element = f"{name} of {file}", place.matrix()
+    element = getattr(element, "group", element)  # a backed object's sparse matrix
+    if _is_group(element):
+        shape = element.attrs.get("shape", element.attrs.get("h5sparse_shape"))
+        layout = str(element.attrs.get("encoding-type", element.attrs.get("h5sparse_format")))
+        arrays = [element["data"], element["indices"], element["indptr"]]
+    elif sparse.issparse(element):
+        element = element if element.format == "csc" else element.tocsr()
+        shape, layout = element.shape, element.format
+        arrays = [element.data[: element.nnz], element.indices[: element.nnz], element.indptr]
+    elif isinstance(file, Path) or isinstance(element, h5py.Dataset | np.ndarray):
+        shape, layout, arrays = element.shape, "dense", [element, None, None]
+    else:
+        raise InputError(
+            f"{where} is of the type {type(element).__name__}. "
+            "Load it with to_memory(), or give the .h5ad file."
+        )
+    barcodes, features = map(int, shape)
     check_size(file, barcodes=barcodes, features=features)
     if barcodes != cells:
         raise sizes_disagree(file, f"{cells:,} barcodes for {barcodes:,} cells")
-    parts = arrays.data, arrays.indices, arrays.indptr
-    return StoredMatrix(file, where, (barcodes, features), *parts, arrays.by_feature)
+    data, indices, indptr = arrays
+    return StoredMatrix(file, where, (barcodes, features), data, indices, indptr, "csc" in layout)
 
 
-def _arrays(element: Any, where: str) -> Arrays:
-    element = getattr(element, "group", element)  # a backed object's sparse matrix
-    if isinstance(element, Arrays):
-        return element
-    if isinstance(element, h5py.Group):
-        return sparse_arrays(element)
-    if sparse.issparse(element):
-        by_feature = element.format == "csc"
-        element = element if by_feature else element.tocsr()
-        entries = element.data[: element.nnz], element.indices[: element.nnz]
-        return Arrays(element.shape, *entries, element.indptr, by_feature)
-    if isinstance(element, h5py.Dataset | np.ndarray):
-        return Arrays(element.shape, element)
-    raise InputError(
-        f"{where} is of the type {type(element).__name__}. "
-        "Load it with to_memory(), or give the .h5ad file."
-    )
+def _is_group(element: Any) -> bool:
+    """Of HDF5 or of Zarr, which need not be installed."""
+    return hasattr(element, "create_group")
 
 
 def _with_counts(
@@ -203,7 +216,8 @@ def _is_part(part: StoredMatrix, its_genes: Table, whole: StoredMatrix, genes: T
     chosen = np.zeros(whole.shape[0], dtype=bool)
     for first in (0, len(chosen) // 2, -COMPARED_CELLS):
         chosen[first:][:COMPARED_CELLS] = True
-    ours, theirs = part.read(chosen, 1), whole.read(chosen, 1)[:, columns]
+    ours, theirs = (cast(sparse.csr_array, each.read(chosen, 1)) for each in (part, whole))
+    theirs = theirs[:, columns]
     return ours.shape == theirs.shape and ours.nnz > 0 and not (ours != theirs).nnz
 
 
@@ -231,11 +245,10 @@ def _features(genes: Table) -> Features:
 def _umap(obsm: Mapping, cells: int) -> np.ndarray | None:
     """X_umap comes before the likes of X_umap_harmony. One that is no map is passed over."""
     for name in sorted((n for n in obsm if "umap" in n.lower()), key=lambda n: (len(n), n)):
-        element = obsm[name]
-        if isinstance(element, h5py.Group):  # a data frame
+        if _is_group(element := obsm[name]):  # a data frame
             columns = [element[column] for column in element.attrs.get("column-order", ())][:3]
             values = np.transpose([c[:] for c in columns if getattr(c, "shape", ()) == (cells,)])
-        elif isinstance(element, h5py.Dataset) and element.size > 3 * cells:
+        elif getattr(element, "size", 0) > 3 * cells:
             continue
         else:
             values = np.asarray(element[:])

@@ -1,12 +1,14 @@
-"""Names and arrays in HDF5, and damage to the file as a message."""
+"""Names and arrays in HDF5 or Zarr, and damage to the file as a message."""
 
 import math
 import re
+import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from importlib import import_module
 from itertools import chain
 from pathlib import Path
+from typing import Any
 
 import h5py
 import numpy as np
@@ -18,12 +20,16 @@ from partcnv_cli.io.streams import InflateError, damaged
 
 # How Cell Ranger compresses. HDF5 undoes it under a global lock, and zlib does not.
 SHUFFLED_GZIP = [h5py.h5z.FILTER_SHUFFLE, h5py.h5z.FILTER_DEFLATE]
-ADLER_MODULUS = 65_521
 # Names have a fixed width. Cell Ranger's widest is 256 bytes, for features.
 MAX_NAME_BYTES = 2_000_000_000
 NAMES_AT_ONCE = 50_000
 # How HDF5 says that it lacks a filter, as against one that fails on damaged data.
 NO_FILTER = re.compile(r"is not registered|plugin|can't open directory")
+# HDF5 and Zarr report damage as whichever of these fits the structure that was hit.
+DAMAGE = (
+    *(ArithmeticError, AttributeError, EOFError, LookupError, OSError, RuntimeError, TypeError),
+    *(ValueError, InflateError, zlib.error),
+)
 
 
 @contextmanager
@@ -44,16 +50,7 @@ def reporting_damage(path: Path | str) -> Iterator[None]:
     """Also a decorator, for what is read from a file some time after it was opened."""
     try:
         yield
-    # HDF5 reports damage as whichever of these fits the structure that was hit.
-    except (
-        AttributeError,
-        LookupError,
-        OSError,
-        RuntimeError,
-        TypeError,
-        ValueError,
-        InflateError,
-    ) as error:
+    except DAMAGE as error:
         if isinstance(path, str):  # an object in memory, which no copy would mend
             raise
         if NO_FILTER.search(str(error)):
@@ -76,10 +73,19 @@ def read_names(path: Path, dataset: h5py.Dataset, expected: int) -> np.ndarray:
     return np.fromiter(names, dtype=object, count=expected)
 
 
-def check_stored(path: Path | str, dataset: h5py.Dataset | np.ndarray) -> None:
-    """Refuse a dataset whose values are not in the file. HDF5 would read zeros for them."""
-    if not isinstance(dataset, h5py.Dataset):
-        return
+def check_stored(path: Path | str, dataset: Any) -> None:
+    """Refuse an array whose values are not all in the file. It would be read with zeros there."""
+    if isinstance(dataset, h5py.Dataset):
+        _check_dataset(path, dataset)
+    # Zarr has a file for each chunk, but writes none for a chunk of zeros, as a dense matrix has.
+    elif isinstance(path, Path) and dataset.ndim == 1:
+        held = sum(each.is_file() for each in (path / dataset.path).rglob("[0-9]*"))
+        (length,) = getattr(dataset, "shards", None) or dataset.chunks
+        if held < (needed := math.ceil(dataset.size / length)):
+            raise damaged(path, f"{dataset.path} has {held:,} of its {needed:,} chunks")
+
+
+def _check_dataset(path: Path | str, dataset: h5py.Dataset) -> None:
     if dataset.is_virtual or dataset.external:
         raise InputError(f"{path} keeps {dataset.name} in other files. Save it as one file.")
     if dataset.chunks:
@@ -112,29 +118,12 @@ def slab_reader(dataset: h5py.Dataset | np.ndarray) -> Callable[[slice], np.ndar
 
 
 def _unpack(content: bytes, dtype: np.dtype, length: int) -> np.ndarray:
-    """One shuffled chunk of integers: all their lowest bytes, then all the next ones, and so on.
-
-    Reading 10,000 cells so takes 0.29 s of CPU, against 0.55 s with every byte inflated and 0.63 s
-    through h5py, which no second thread can share. For a large sample that is seconds of each call.
-    """
-    size = length * dtype.itemsize
-    inflater = zlib_ng.decompressobj()
-    raw = inflater.decompress(content, 2 * length)
-    # Counts and gene numbers nearly always fit two bytes, which spares inflating the rest.
-    if len(raw) == 2 * length < size and _only_zeros_follow(raw, size - len(raw), content):
-        low, high = np.frombuffer(raw, dtype=np.uint8).reshape(2, length)
-        values = high.astype(np.uint16)
-        values <<= 8
-        values |= low
-        return values
-    raw += inflater.decompress(inflater.unconsumed_tail, size + 1 - len(raw))
-    if len(raw) != size or not inflater.eof:
+    """One shuffled chunk of integers: all their lowest bytes, then all the next ones, and so on."""
+    raw = zlib_ng.decompress(content, bufsize=length * dtype.itemsize)
+    if len(raw) != length * dtype.itemsize:
         raise ValueError("a chunk has the wrong length")
     planes = np.frombuffer(raw, dtype=np.uint8).reshape(dtype.itemsize, length)
+    # Counts and gene numbers nearly always fit two bytes, which spares moving the others.
+    if dtype.itemsize > 2 and not planes[2:].max():
+        return planes[1].astype(np.uint16) << 8 | planes[0]
     return np.ascontiguousarray(planes.T).view(dtype).ravel()
-
-
-def _only_zeros_follow(start: bytes, zeros: int, stream: bytes) -> bool:
-    """Whether the Adler-32 that ends a zlib stream (RFC 1950) is that of `start`, then zeros."""
-    weighted, total = divmod(zlib_ng.adler32(start), 1 << 16)
-    return (weighted + zeros * total) % ADLER_MODULUS << 16 | total == int.from_bytes(stream[-4:])

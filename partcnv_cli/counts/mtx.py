@@ -4,24 +4,27 @@ import csv
 import gzip
 import io
 import re
-from dataclasses import dataclass, replace
+from collections.abc import Iterator
+from dataclasses import dataclass
 from functools import partial
 from itertools import islice, product, zip_longest
 from pathlib import Path
 
 import numpy as np
 from scipy import sparse
+from threadpoolctl import threadpool_limits
 
 from partcnv_cli.counts.checks import as_counts, check_size, sizes_disagree
 from partcnv_cli.counts.features import assemble, listed_features, naming_columns
 from partcnv_cli.counts.source import CountSource
-from partcnv_cli.counts.triples import read_triples
-from partcnv_cli.data.blocks import store
+from partcnv_cli.data.blocks import in_threads, store
 from partcnv_cli.data.matrix import CountMatrix
 from partcnv_cli.errors import InputError
 from partcnv_cli.io.spreadsheet import column_key, separator_of
 from partcnv_cli.io.streams import damaged, open_bytes, open_text
 
+# Each block goes to scipy as a file of its own. In one piece, it would take 16 bytes an entry.
+BLOCK_BYTES = 1 << 21
 MAX_HEADER_LINE = 1_000_000
 MAX_GZIP_RATIO = 1_032  # the most that the deflate format can shrink anything
 BANNER = re.compile(rb"%%MatrixMarket\s+matrix\s+coordinate\s+(\S+)\s+general", re.IGNORECASE)
@@ -38,8 +41,7 @@ MAX_LIST_COLUMNS = 50
 
 @dataclass(frozen=True)
 class Header:
-    rows: int
-    columns: int
+    shape: tuple[int, int]
     entries: int
 
 
@@ -52,9 +54,12 @@ class Listing:
         return len(self.columns[0])
 
 
-def open_mtx(path: Path, features_path: Path, barcodes_path: Path) -> CountSource:
-    header = mtx_header(path)
-    sizes = (header.rows, header.columns)
+def open_mtx(path: Path, features_path: Path, barcodes_path: Path, *added: Path) -> CountSource:
+    """The `added` matrices hold further parts of the same cells' counts."""
+    sizes = mtx_header(path).shape
+    for part in added:
+        if mtx_header(part).shape != sizes:
+            raise sizes_disagree(part, f"it is not {sizes[0]:,} by {sizes[1]:,}, as {path.name} is")
     for genes, cells in product(_readings(features_path), _readings(barcodes_path)):
         # kallisto, alevin-fry, Parse Biosciences and exports from AnnData have the cells in rows.
         if (listed := (len(genes), len(cells))) in (sizes, sizes[::-1]):
@@ -62,16 +67,17 @@ def open_mtx(path: Path, features_path: Path, barcodes_path: Path) -> CountSourc
     else:
         raise sizes_disagree(
             path,
-            f"it is {header.rows:,} by {header.columns:,}, but {features_path.name} lists "
+            f"it is {sizes[0]:,} by {sizes[1]:,}, but {features_path.name} lists "
             f"{listed[0]:,} features and {barcodes_path.name} {listed[1]:,} barcodes",
         )
     check_size(path, features=listed[0], barcodes=listed[1])
     barcodes = naming_columns(cells.columns)[0] if len(cells.columns) > 1 else cells.columns[0]
 
     def read(chosen: np.ndarray, threads: int) -> CountMatrix:
-        with open_bytes(path) as file:
-            _read_header(path, file)
-            counts = _read_entries(path, file, header, listed != sizes, chosen, threads)
+        counts = read_mtx(path, threads, chosen, transposed=listed == sizes)
+        for part in added:
+            more = read_mtx(part, threads, chosen, transposed=listed == sizes)
+            counts = counts.astype(np.uint32, copy=False) + more
         features = listed_features(genes.headings, genes.columns)
         return assemble(path, counts, barcodes[chosen], features, threads)
 
@@ -80,30 +86,9 @@ def open_mtx(path: Path, features_path: Path, barcodes_path: Path) -> CountSourc
     return CountSource(path, barcodes, read, columns)
 
 
-def open_sum(parts: list[CountSource]) -> CountSource:
-    """Matrices of the same cells and genes, which each hold a part of the counts."""
-
-    def read(chosen: np.ndarray, threads: int) -> CountMatrix:
-        first = parts[0].read(chosen, threads)
-        total = first.counts.astype(np.uint32)
-        for part in parts[1:]:
-            total += part.read(chosen, threads).counts
-        total.data = as_counts(total.data, parts[0].name)
-        return replace(first, counts=total)
-
-    return replace(parts[0], read=read)
-
-
 def mtx_header(path: Path) -> Header:
     with open_bytes(path) as file:
         return _read_header(path, file)
-
-
-def read_mtx(path: Path, threads: int) -> sparse.csr_array:
-    """The whole matrix, with its rows and columns as the file has them."""
-    with open_bytes(path) as file:
-        header = _read_header(path, file)
-        return _read_entries(path, file, header, True, np.ones(header.rows, bool), threads)
 
 
 def _read_header(path: Path, file: io.BufferedReader) -> Header:
@@ -117,13 +102,12 @@ def _read_header(path: Path, file: io.BufferedReader) -> Header:
         pass
     if not re.fullmatch(rb"\s*(\d{1,30}\s+){3}", line):
         raise damaged(path, "its header has no sizes")
-    header = Header(*map(int, line.split()))
-    sizes = (header.rows, header.columns)
-    check_size(path, barcodes=max(sizes), features=min(sizes), entries=header.entries)
+    rows, columns, entries = map(int, line.split())
+    check_size(path, barcodes=max(rows, columns), features=min(rows, columns), entries=entries)
     packed = isinstance(file, gzip.GzipFile)
-    if header.entries * len("1 1 1") > path.stat().st_size * (MAX_GZIP_RATIO if packed else 1):
-        raise damaged(path, f"it is too short for the {header.entries:,} entries it claims")
-    return header
+    if entries * len("1 1 1") > path.stat().st_size * (MAX_GZIP_RATIO if packed else 1):
+        raise damaged(path, f"it is too short for the {entries:,} entries it claims")
+    return Header((rows, columns), entries)
 
 
 def _readings(path: Path) -> list[Listing]:
@@ -150,26 +134,21 @@ def _readings(path: Path) -> list[Listing]:
     return [Listing([], whole)]
 
 
-def _read_entries(
-    path: Path,
-    file: io.BufferedReader,
-    header: Header,
-    cells_in_rows: bool,
-    chosen: np.ndarray,
-    threads: int,
+def read_mtx(
+    path: Path, threads: int, chosen: np.ndarray, transposed: bool = False
 ) -> sparse.csr_array:
-    shape = (int(chosen.sum()), header.columns if cells_in_rows else header.rows)
+    """The file's rows that are in a mask, or its columns if it is to be `transposed`."""
+    header = mtx_header(path)
+    shape = (int(chosen.sum()), header.shape[0 if transposed else 1])
     row_of = None if chosen.all() else np.cumsum(chosen, dtype=np.int32) - 1
     # The pages that the chosen cells leave empty take no memory.
     genes, counts = np.empty(header.entries, np.int32), np.empty(header.entries, np.uint8)
     # While the entries come cell by cell, as they usually do, counting them is enough.
     per_cell, cells = np.zeros(shape[0], np.int32), None
-    seen = held = last_cell = 0
-    for block in read_triples(path, file, (header.rows, header.columns), threads):
-        if (seen := seen + len(block.counts)) > header.entries:
-            raise sizes_disagree(path, f"it has more than the {header.entries:,} entries it claims")
-        cell, gene = (block.rows, block.columns) if cells_in_rows else (block.columns, block.rows)
-        values = block.counts
+    held = last_cell = 0
+    for cell, gene, values in _entries(path, threads):
+        if transposed:
+            cell, gene = gene, cell
         if row_of is not None:
             kept = chosen[cell]
             cell, gene, values = row_of[cell[kept]], gene[kept], values[kept]
@@ -184,11 +163,55 @@ def _read_entries(
             last_cell = cell[-1]
             span = np.arange(cell[0], last_cell + 2, dtype=cell.dtype)
             per_cell[span[:-1]] += np.diff(np.searchsorted(cell, span))
-    if seen < header.entries:
-        raise damaged(path, f"it has {seen:,} of the {header.entries:,} entries it claims")
     genes, counts = genes[:held], counts[:held]
     if cells is not None:
         # Wide, because the conversion adds up repeated entries.
         return sparse.csr_array((counts.astype(np.uint32), (cells[:held], genes)), shape=shape)
     indptr = np.concatenate([[0], per_cell.cumsum()], dtype=np.int32)
     return sparse.csr_array((counts, genes, indptr), shape=shape)
+
+
+def _entries(path: Path, threads: int) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
+    """Blocks of int32 rows and columns, from 0, and of counts that are as narrow as they allow."""
+    from scipy.io import mmread
+
+    def parse(text: bytes) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        (rows, columns), (field, entries) = header.shape, _survey(path, text)
+        top = f"%%MatrixMarket matrix coordinate {field} general\n{rows} {columns} {entries}\n"
+        try:
+            block = mmread(io.BytesIO(b"".join((top.encode(), text, b"\n"))))
+        except (ValueError, OverflowError) as error:
+            detail = re.sub(r"^Line \d+: ", "", str(error)).rstrip(".")
+            if "out of bounds" in detail:
+                detail = f"it lies outside the {rows:,} by {columns:,}"
+            raise damaged(path, f"an entry cannot be read: {detail}") from None
+        return block.row, block.col, as_counts(block.data, path)
+
+    # scipy takes every core of the node, and can be limited only once its parser has been loaded.
+    mmread(io.BytesIO(b"%%MatrixMarket matrix coordinate integer general\n1 1 0\n"))
+    with open_bytes(path) as file, threadpool_limits(1, user_api="scipy"):
+        header, seen = _read_header(path, file), 0
+        texts = iter(lambda: file.read(BLOCK_BYTES) + file.readline(BLOCK_BYTES), b"")
+        claimed = f"the {header.entries:,} entries it claims"
+        for block in in_threads(parse, texts, threads):
+            if (seen := seen + len(block[0])) > header.entries:
+                raise sizes_disagree(path, f"it has more than {claimed}")
+            yield block
+    if seen < header.entries:
+        raise damaged(path, f"it has {seen:,} of {claimed}")
+
+
+def _survey(path: Path, text: bytes) -> tuple[str, int]:
+    """The kind of numbers in some lines, and how many entries they are.
+
+    scipy skips whatever follows an entry's third number, and where a header says `integer` it reads
+    1.5 and 1e+05 as 1. So both are judged from the text.
+    """
+    marks = text.translate(None, b"0123456789 \t\r\n")
+    if marks.translate(None, b".eE+-"):
+        raise damaged(path, "an entry is not a number")
+    blank = np.frombuffer(text, dtype=np.uint8) <= ord(" ")
+    entries, spare = divmod(int(np.count_nonzero(blank[:-1] > blank[1:])) + (not blank[0]), 3)
+    if spare:
+        raise damaged(path, "an entry is not three numbers")
+    return "real" if marks else "integer", entries

@@ -3,22 +3,19 @@
 import hashlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import h5py
 import numpy as np
 
-from partcnv_cli.counts.annotations import stored_table
 from partcnv_cli.counts.cellranger import open_cellranger
 from partcnv_cli.counts.dense import open_dense
 from partcnv_cli.counts.find import input_files, is_zarr, matrix_path
-from partcnv_cli.counts.h5ad import is_h5ad, open_anndata, open_h5ad
+from partcnv_cli.counts.h5ad import holds_anndata, open_anndata, open_group, open_zarr
 from partcnv_cli.counts.hdf5 import open_hdf5, reporting_damage
-from partcnv_cli.counts.mtx import open_mtx, open_sum
+from partcnv_cli.counts.mtx import open_mtx
 from partcnv_cli.counts.source import CountSource
-from partcnv_cli.counts.stores import open_modality, open_zarr
 from partcnv_cli.data.matrix import CountMatrix
 from partcnv_cli.errors import InputError
 from partcnv_cli.io.streams import damaged, open_bytes
@@ -43,18 +40,11 @@ OTHER_FORMATS = {
 
 
 def read_counts(
-    counts: "Path | AnnData",
-    *,
-    layer: str | None = None,
-    threads: int = 1,
-    barcodes: np.ndarray | None = None,
+    counts: "Path | AnnData", *, layer: str | None = None, threads: int = 1
 ) -> CountMatrix:
-    """The raw counts of the human genes, for all barcodes or for some, in the matrix's order."""
+    """The raw counts of the human genes, for all barcodes."""
     with open_counts(counts, layer) as source:
-        chosen = np.ones(len(source.barcodes), dtype=bool)
-        if barcodes is not None:
-            chosen[:] = list(map(set(barcodes).__contains__, source.barcodes))
-        return source.read(chosen, threads)
+        return source.read(np.ones(len(source.barcodes), dtype=bool), threads)
 
 
 @contextmanager
@@ -78,18 +68,13 @@ def _open_path(path: Path, layer: str | None, files: ExitStack) -> CountSource:
     if h5py.is_hdf5(source):
         file = files.enter_context(open_hdf5(source))
         with reporting_damage(source):
-            if "mod" in file:
-                readers = partial(open_h5ad, source), partial(stored_table, source)
-                return open_modality(source, file, layer, *readers)
-            if is_h5ad(file):
-                return open_h5ad(source, file, layer)
+            if holds_anndata(file):
+                return open_group(source, file, layer)
             _refuse_layer(source, layer)
             return open_cellranger(source, file)
     _refuse_layer(source, layer)
     if lists:
-        features, barcodes, *parts = lists
-        opened = [open_mtx(each, features, barcodes) for each in (source, *parts)]
-        return open_sum(opened) if parts else opened[0]
+        return open_mtx(source, *lists)
     if source.suffix in (".h5", ".h5ad", ".h5mu"):
         raise damaged(source, "it is not HDF5")
     for magic, description in OTHER_FORMATS.items():

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -22,3 +23,14 @@ class CountSource:
     umap: Callable[[], np.ndarray | None] = lambda: None  # (barcodes, 2)
     # As `read`, but many counts stay in the file, and can be had while it is open.
     stream: Callable[[np.ndarray, int], CountMatrix] | None = None
+
+
+def spread(columns: Columns, rows: np.ndarray, barcodes: int) -> Columns:
+    """For a matrix of so many barcodes. `rows` has each value's row in it, or -1 if it has none."""
+
+    def column(read: Callable[[], np.ndarray]) -> np.ndarray:
+        values = np.full(barcodes + 1, None, dtype=object)
+        values[rows] = read()
+        return values[:-1]
+
+    return {name: partial(column, read) for name, read in columns.items()}

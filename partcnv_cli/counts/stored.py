@@ -34,30 +34,26 @@ class StoredMatrix:
     indptr: Any = None
     by_feature: bool = False  # CSC
 
-    def open(self, chosen: np.ndarray, threads: int, may_stay: bool) -> Counts:
-        """As `read`. If it `may_stay`, a large matrix that can is not copied."""
+    def read(self, chosen: np.ndarray, threads: int, may_stay: bool = False) -> Counts:
+        """The rows of a mask; the others take no memory. Many stay on disk, if they `may_stay`."""
+        if self.indptr is None:
+            return self._read_dense(chosen)
+        rows = np.flatnonzero(chosen)
         if may_stay and self.can_stay:
             check_size(self.file, stored=self.data.size)
-            rows, indptr = np.flatnonzero(chosen), self._pointers
-            kept = np.concatenate([[0], np.diff(indptr)[rows].cumsum()])
+            kept = np.concatenate([[0], np.diff(self._pointers)[rows].cumsum()])
             if kept[-1] > HELD_ENTRIES:
                 read = reporting_damage(self.file)(lambda some: self._read_by_cell(rows[some], 1))
                 return DiskCounts(read, kept, self.shape[1])
-        return self.read(chosen, threads)
+        check_size(self.file, entries=self.data.size if chosen.all() else 0)
+        if self.by_feature:
+            return self._read_by_feature(chosen, threads)
+        return self._read_by_cell(rows, threads)
 
     @property
     def can_stay(self) -> bool:
         """Whether a few cells can be read without most of the others."""
         return self.indptr is not None and not self.by_feature and self._chunk <= 4 * BLOCK_ENTRIES
-
-    def read(self, chosen: np.ndarray, threads: int) -> sparse.csr_array:
-        """The rows of a mask. The others take no memory."""
-        if self.indptr is None:
-            return self._read_dense(chosen)
-        check_size(self.file, entries=self.data.size if chosen.all() else 0)
-        if self.by_feature:
-            return self._read_by_feature(self._pointers, chosen, threads)
-        return self._read_by_cell(np.flatnonzero(chosen), threads)
 
     def slabs(self) -> list[slice]:
         """Consecutive parts of `data`, each of about BLOCK_ENTRIES values."""
@@ -93,17 +89,16 @@ class StoredMatrix:
         file, data, indices = self.file, self.data, self.indices
         length = self.shape[self.by_feature]
         if self.indptr.shape != (length + 1,):
-            raise sizes_disagree(
-                file, f"{self.indptr.size - 1:,} columns for a shape of {length:,}"
-            )
+            detail = f"{self.indptr.size - 1:,} columns for a shape of {length:,}"
+            raise sizes_disagree(file, detail)
+        for array in (data, indices, self.indptr):
+            check_stored(file, array)
         indptr = self.indptr[:].astype(np.int64)
         if not data.shape == indices.shape == (indptr[-1],):
             detail = f"{data.size:,} counts and {indices.size:,} indices for {indptr[-1]:,} entries"
             raise sizes_disagree(file, detail)
         if indptr[0] != 0 or (np.diff(indptr) < 0).any():
             raise damaged(file, "its column pointers are out of order")
-        check_stored(file, data)
-        check_stored(file, indices)
         return indptr
 
     def _read_by_cell(self, rows: np.ndarray, threads: int) -> sparse.csr_array:
@@ -133,17 +128,14 @@ class StoredMatrix:
         """Runs of entries that hold these rising ranges, each within one slab."""
         starts, stops = starts[stops > starts], stops[stops > starts]
         apart = starts[1:] - stops[:-1] >= max(self._chunk, SKIPPED_ENTRIES)
-        firsts, lasts = np.append(starts[:1], starts[1:][apart]), stops[:-1][apart]
-        for first, last in zip(
-            firsts.tolist(), [*lasts.tolist(), *stops[-1:].tolist()], strict=True
-        ):
+        firsts = np.append(starts[:1], starts[1:][apart]).tolist()
+        lasts = np.append(stops[:-1][apart], stops[-1:]).tolist()
+        for first, last in zip(firsts, lasts, strict=True):
             cuts = range((first // self._slab + 1) * self._slab, last, self._slab)
             yield from (slice(*ends) for ends in pairwise([first, *cuts, last]))
 
-    def _read_by_feature(
-        self, indptr: np.ndarray, chosen: np.ndarray, threads: int
-    ) -> sparse.csr_array:
-        read_indices, read_data = self._readers
+    def _read_by_feature(self, chosen: np.ndarray, threads: int) -> sparse.csr_array:
+        indptr, (read_indices, read_data) = self._pointers, self._readers
         row_of = np.cumsum(chosen, dtype=np.int32) - 1
         rows, counts = [np.empty(0, np.int32)], [np.empty(0, np.uint8)]
         kept_indptr = np.zeros(len(indptr), np.int64)
@@ -164,6 +156,7 @@ class StoredMatrix:
         return sparse.csc_array(arrays, shape=(int(chosen.sum()), self.shape[1])).tocsr()
 
     def _inside(self, indices: np.ndarray, size: int) -> np.ndarray:
-        if len(indices) and (indices.min() < 0 or indices.max() >= size):
+        """SciPy does not check indices, and would crash. A NaN fails this test too."""
+        if len(indices) and not 0 <= indices.min() <= indices.max() < size:
             raise sizes_disagree(self.file, f"an entry lies outside its shape of {size:,}")
         return indices

@@ -26,7 +26,7 @@ from counts.forms import (
 from scipy import sparse
 from support import REAL_DATA, needs_real_data
 
-from partcnv_cli.counts import stored, triples
+from partcnv_cli.counts import mtx, stored
 from partcnv_cli.counts.cell_table import CellTable
 from partcnv_cli.counts.read import open_counts, read_counts
 from partcnv_cli.data.options import CallOptions, file_or_column
@@ -78,10 +78,11 @@ def loaded(counts, **options):
 @pytest.mark.parametrize("name", ["csr.h5ad", "csc.h5ad", "dense.h5ad", "a.h5", "mtx", "a.csv"])
 def test_any_choice_of_barcodes_gives_their_rows(name, files, monkeypatch):
     monkeypatch.setattr(stored, "BLOCK_ENTRIES", 500)
-    monkeypatch.setattr(triples, "BLOCK_BYTES", 20_000)
+    monkeypatch.setattr(mtx, "BLOCK_BYTES", 20_000)
     barcodes = np.array(sample().barcodes, dtype=object)
     for rows in (CHOSEN, [0], [59], slice(20, 41)):
-        matrix = read_counts(files / name, barcodes=barcodes[rows][::-1], threads=2)
+        with open_counts(files / name) as source:
+            matrix = source.read(np.isin(barcodes, barcodes[rows]), 2)
         np.testing.assert_array_equal(matrix.counts.toarray(), sample().values[rows])
         assert matrix.barcodes.tolist() == barcodes[rows].tolist()
 

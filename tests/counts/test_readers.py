@@ -14,7 +14,7 @@ from scipy import sparse
 from scipy.io import mmread
 from support import REAL_DATA, needs_real_data
 
-from partcnv_cli.counts import dense, stored, triples
+from partcnv_cli.counts import dense, mtx, stored
 from partcnv_cli.counts.read import input_files, read_counts
 from partcnv_cli.data import blocks
 from partcnv_cli.errors import InputError
@@ -26,7 +26,7 @@ FORMATS = REAL_DATA / "formats"
 def small_blocks(monkeypatch):
     for module in (blocks, dense, stored):
         monkeypatch.setattr(module, "BLOCK_ENTRIES", 5_000)
-    monkeypatch.setattr(triples, "BLOCK_BYTES", 20_000)
+    monkeypatch.setattr(mtx, "BLOCK_BYTES", 20_000)
 
 
 @pytest.mark.parametrize("threads", [1, 3])

@@ -138,6 +138,16 @@ def test_sizes_that_disagree(refused, tmp_path):
     assert "outside" in refused(rewrite(path, "matrix/indices", outside))
 
 
+def test_indices_and_shapes_that_are_not_numbers(refused, tmp_path):
+    missing = np.full(np.count_nonzero(sample().values), np.nan)
+    for name, values, cause in (
+        ("indices", missing, "outside"),
+        ("shape", [np.inf] * 2, "corrupt"),
+    ):
+        path = write_h5(tmp_path / "a.h5", sample())
+        assert cause in refused(rewrite(path, f"matrix/{name}", values))
+
+
 def test_headers_that_claim_too_much(refused, tmp_path):
     banner = "%%MatrixMarket matrix coordinate integer general"
     folder, genes = write_mtx(tmp_path / "in", sample()), len(sample().ids)

@@ -5,11 +5,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from partcnv_cli.counts.alleles.cellsnp import read_cellsnp
 from partcnv_cli.counts.alleles.file_names import allele_files
 from partcnv_cli.counts.alleles.matching import NO_MATCH, match_barcodes
-from partcnv_cli.counts.alleles.numbat import read_numbat
-from partcnv_cli.counts.alleles.pileup import Pileup
+from partcnv_cli.counts.alleles.pileup import Pileup, read_cellsnp, read_numbat
 from partcnv_cli.data.alleles import Alleles, CellAlleles, Sites
 from partcnv_cli.data.blocks import entries_of, row_blocks
 from partcnv_cli.data.region import AUTOSOMES

@@ -12,22 +12,17 @@ def allele_files(path: Path) -> list[Path]:
     if not path.exists():
         raise InputError(f"{path} does not exist. Check the path of `alleles=`.")
     if path.is_dir() or path.name.startswith("cellSNP."):
-        return cellsnp_files(path if path.is_dir() else path.parent)
+        return [_plain_or_gzipped(path if path.is_dir() else path.parent, name) for name in FILES]
     if not path.is_file():
         raise InputError(f"{path} is a pipe or a device. Save the alleles to a file first.")
     return [path]
 
 
-def cellsnp_files(folder: Path) -> list[Path]:
-    """Those of FILES, each plain or else gzipped."""
-
-    def find(name: str) -> Path:
-        for path in (folder / name, folder / f"{name}.gz"):
-            if path.is_file():
-                return path
-        raise InputError(
-            f"{folder} has no {name}, gzipped or not. As `alleles=`, give the whole folder that "
-            "cellsnp-lite wrote, or the file of Numbat's allele counts."
-        )
-
-    return list(map(find, FILES))
+def _plain_or_gzipped(folder: Path, name: str) -> Path:
+    for path in (folder / name, folder / f"{name}.gz"):
+        if path.is_file():
+            return path
+    raise InputError(
+        f"{folder} has no {name}, gzipped or not. As `alleles=`, give the whole folder that "
+        "cellsnp-lite wrote, or the file of Numbat's allele counts."
+    )

@@ -1,6 +1,10 @@
-"""Allele counts as a file has them, before sites and cells are chosen."""
+"""Allele counts as cellsnp-lite or Numbat wrote them, before sites and cells are chosen."""
 
+import csv
+import gzip
+import io
 from dataclasses import dataclass
+from itertools import takewhile
 from pathlib import Path
 from typing import IO, Any
 
@@ -9,16 +13,22 @@ import pandas as pd
 from scipy import sparse
 
 from partcnv_cli.counts.checks import sizes_disagree
+from partcnv_cli.counts.mtx import mtx_header, read_mtx
 from partcnv_cli.data.blocks import in_threads, row_blocks, view
 from partcnv_cli.errors import InputError
-from partcnv_cli.io.streams import damaged
+from partcnv_cli.io.streams import damaged, open_bytes, open_text
 
 SITE_COLUMNS = {"CHROM": "category", "POS": "int64", "REF": "category", "ALT": "category"}
+VCF_COLUMNS = ("CHROM", "POS", "ID", "REF", "ALT")
+NUMBAT_COLUMNS = {"cell": "category", **SITE_COLUMNS, "AD": "int64", "DP": "int64"}
 # The 1000 Genomes have 37 million SNPs above a frequency of 0.05%, and RNA covers a few of them.
 MAX_SITES = 20_000_000
 # Some ten times what 100,000 cells give.
 MAX_ENTRIES = 1_000_000_000
 MAX_DEPTH = 2**31 - 1
+MAX_LINE = 10_000
+# A row of Numbat's takes about 100 bytes to read, and 10,000 cells give a few million.
+MAX_ROWS = 200_000_000
 
 
 @dataclass(frozen=True)
@@ -30,7 +40,86 @@ class Pileup:
     base: int
 
 
-def pileup_of(
+def read_cellsnp(files: list[Path], threads: int) -> Pileup:
+    """A matrix each for DP and AD, a VCF of their sites, and a list of their barcodes."""
+    depth, alt, vcf, samples = files
+    headers = {path: mtx_header(path) for path in (depth, alt)}
+    expected = headers[depth].shape[0]
+    _check_limits(depth, sites=expected, entries=headers[depth].entries)
+    with open_text(vcf) as file:
+        headings = sum(1 for _ in takewhile(lambda line: line.startswith("#"), file))
+    with open_text(vcf) as file:
+        layout = {"sep": "\t", "names": VCF_COLUMNS, "usecols": range(len(VCF_COLUMNS))}
+        types = SITE_COLUMNS | {"ID": object}
+        sites = _read_table(vcf, file, dtype=types, skiprows=headings, nrows=expected + 1, **layout)
+    with open_text(samples) as file:
+        barcodes = np.array([name for line in file if (name := line.strip())], dtype=object)
+    for path, header in headers.items():
+        for size, listed, source, what in (
+            (header.shape[0], len(sites), vcf, "sites"),
+            (header.shape[1], len(barcodes), samples, "barcodes"),
+        ):
+            if size != listed:
+                others = "more" if listed > size else f"only {listed:,}"
+                detail = f"{path.name} has {size:,} {what}, and {source.name} {others}"
+                raise sizes_disagree(path.parent, detail)
+    alts, depths = (read_mtx(path, threads, np.ones(expected, dtype=bool)) for path in (alt, depth))
+    return _pileup_of(depth.parent, sites.drop(columns="ID"), barcodes, alts, depths, threads)
+
+
+def read_numbat(path: Path) -> Pileup:
+    """A row for each SNP that a cell covers.
+
+    Its phase, GT, is not read. It comes from a population, and a clone phases itself far better.
+    """
+    with open_bytes(path) as file:
+        top = file.readline(MAX_LINE).decode("utf-8-sig", "replace")
+        separator = max("\t,; ", key=top.count)
+        headings = _cells(top, separator)
+        if missing := [name for name in NUMBAT_COLUMNS if name not in headings]:
+            raise InputError(
+                f"{path} has no column {missing[0]}. As `alleles=`, give cellsnp-lite's folder, or "
+                f"Numbat's allele counts as text, with the columns {', '.join(NUMBAT_COLUMNS)}."
+            )
+        # R leaves out the heading of the row names.
+        first = _cells(file.readline(MAX_LINE).decode(errors="replace"), separator)
+        headings = [""] * (len(first) == len(headings) + 1) + headings
+        # Unlike gzip, plain text shows that it was cut only by its last row.
+        if not isinstance(file, gzip.GzipFile):
+            file.seek(max(0, file.seek(0, io.SEEK_END) - MAX_LINE))
+            last = file.read().decode(errors="replace").rpartition("\n")[2]
+            if last.strip() and len(_cells(last, separator)) < len(headings):
+                raise damaged(path, "its last row is incomplete")
+    with open_bytes(path) as file:
+        layout = {"sep": separator, "names": headings, "skiprows": 1, "na_filter": False}
+        wanted = {"usecols": list(NUMBAT_COLUMNS), "dtype": NUMBAT_COLUMNS}
+        rows = _read_table(path, file, nrows=MAX_ROWS + 1, **layout, **wanted)
+    if len(rows) > MAX_ROWS:
+        raise InputError(f"{path} has over {MAX_ROWS:,} rows. Give cellsnp-lite's folder instead.")
+    if (rows[["AD", "DP"]] < 0).any(axis=None):
+        raise damaged(path, "a count is negative")
+
+    rows["site"] = rows.groupby(list(SITE_COLUMNS), observed=True, sort=False).ngroup()
+    # A SNP in two genes may have a row for each, of the same molecules.
+    rows = rows.drop_duplicates(["site", "cell", "AD", "DP"])
+    sites = rows.drop_duplicates("site")[list(SITE_COLUMNS)].reset_index(drop=True)
+    _check_limits(path, sites=len(sites))
+    barcodes = np.array(rows["cell"].cat.categories, dtype=object)
+    places, shape = (rows["site"], rows["cell"].cat.codes), (len(sites), len(barcodes))
+    alt, depth = (sparse.csr_array((rows[name], places), shape=shape) for name in ("AD", "DP"))
+    if depth.nnz < len(rows):
+        raise InputError(
+            f"{path} gives a cell two different counts at one SNP, as if several samples were "
+            "joined. Give one sample's table, or put each library's name before its barcodes."
+        )
+    return _pileup_of(path, sites, barcodes, alt, depth)
+
+
+def _cells(line: str, separator: str) -> list[str]:
+    return next(csv.reader(line.splitlines()[:1], delimiter=separator), [])
+
+
+def _pileup_of(
     path: Path,
     sites: pd.DataFrame,
     barcodes: np.ndarray,
@@ -58,7 +147,7 @@ def pileup_of(
     return Pileup(sites, barcodes, sparse.vstack(blocks, format="csr"), base)
 
 
-def check_limits(path: Path, *, sites: int = 0, entries: int = 0) -> None:
+def _check_limits(path: Path, *, sites: int = 0, entries: int = 0) -> None:
     for size, limit, what in ((sites, MAX_SITES, "sites"), (entries, MAX_ENTRIES, "allele counts")):
         if size > limit:
             raise InputError(
@@ -67,7 +156,7 @@ def check_limits(path: Path, *, sites: int = 0, entries: int = 0) -> None:
             )
 
 
-def read_table(path: Path, file: IO[Any], **options: Any) -> pd.DataFrame:
+def _read_table(path: Path, file: IO[Any], **options: Any) -> pd.DataFrame:
     try:
         return pd.read_csv(file, **options)
     except (ValueError, OverflowError) as error:
