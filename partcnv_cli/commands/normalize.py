@@ -28,7 +28,7 @@ def normalize(
     with result_folder(out, force=force, inputs=input_files(counts)) as folder, progress() as step:
         step("Reading the counts")
         matrix = read_counts(counts, layer=layer)
-        reads = has_read_counts(matrix)
+        reads = has_read_counts(matrix.counts)
         if matrix.counts.nnz and not (reads or allow_umi):
             raise InputError(
                 f"{counts} looks like UMI counts. SC2P is not meant for them, and would take most "

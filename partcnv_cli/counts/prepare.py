@@ -1,20 +1,22 @@
 """From a count matrix to what the models see: quality control, and genes in genome order."""
 
 from collections import Counter
-from collections.abc import Collection
-from dataclasses import dataclass
+from collections.abc import Callable, Collection
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
+from scipy import sparse
 
 from partcnv_cli.counts.droplets import least_cell_counts
 from partcnv_cli.counts.kind import has_read_counts
 from partcnv_cli.counts.locate import Located, locate
-from partcnv_cli.counts.tally import Tally, tally_cells
-from partcnv_cli.data.blocks import cells_per_column
+from partcnv_cli.data.blocks import cells_per_column, in_threads, row_blocks, row_sums, view
 from partcnv_cli.data.matrix import CountMatrix
+from partcnv_cli.data.on_disk import Counts, DiskCounts
 from partcnv_cli.data.progress import Progress, silent
-from partcnv_cli.data.sample import Sample
+from partcnv_cli.data.sample import HELD_CELLS, Sample, drawn
 from partcnv_cli.errors import InputError
 
 
@@ -35,6 +37,8 @@ READ_LIMITS = QcLimits(min_genes=500, max_mito=0.2, min_gene_share=0.001)
 MIN_HUMAN_SHARE = 0.2
 # Unplaced genes are usually clones and novel transcripts, with a few percent of the counts.
 MIN_PLACED_SHARE = 0.7
+# A few more cells are held than will be drawn from, as some of the possible ones fail.
+SPARE = 1.1
 
 PASS = "pass"
 # Why a barcode was left out, and what to do when that leaves none. The first that applies is given.
@@ -57,6 +61,14 @@ class Prepared:
     warnings: tuple[str, ...]
 
 
+class Tally(NamedTuple):
+    """(barcodes,) each, without the features that are not the cell's own RNA."""
+
+    totals: np.ndarray
+    detected: np.ndarray  # genes
+    mitochondrial: np.ndarray  # counts
+
+
 def prepare(
     matrix: CountMatrix,
     *,
@@ -72,53 +84,106 @@ def prepare(
     The counts of the genes named in `markers` are set aside.
     """
     located = locate(matrix, gtf)
-    reads = has_read_counts(matrix)
     given = {name: value for name, value in vars(limits).items() if value is not None}
-    used = vars(READ_LIMITS if reads else UMI_LIMITS) | given
+    lenient = vars(UMI_LIMITS) | given
 
-    def failures(rows: slice, cells: Tally, least_counts: int = 0) -> dict[str, np.ndarray | bool]:
+    def reasons(rows: slice, cells: Tally, used: dict, least_counts: int = 0) -> np.ndarray:
+        """Each barcode's first failure, counted from 1 in the order of REMEDIES, or else 0."""
         foreign, totals = matrix.foreign_counts, cells.totals
-        return {
-            "not_listed": listed is not None and ~listed[rows],
-            "other_species": foreign is not None
-            and totals < MIN_HUMAN_SHARE * (totals + foreign[rows]),
-            "empty_droplet": totals < least_counts,
-            "few_genes": cells.detected < max(1, used["min_genes"]),
-            "high_mito": cells.mitochondrial > used["max_mito"] * totals,
-        }
+        failures = np.broadcast_arrays(
+            listed is not None and ~listed[rows],
+            foreign is not None and totals < MIN_HUMAN_SHARE * (totals + foreign[rows]),
+            totals < least_counts,
+            cells.detected < max(1, used["min_genes"]),
+            cells.mitochondrial > used["max_mito"] * totals,
+        )
+        return np.select(failures, range(1, len(REMEDIES) + 1))
 
-    def passes(rows: slice, cells: Tally) -> np.ndarray:
-        return ~np.any(np.broadcast_arrays(*failures(rows, cells).values()), axis=0)
+    def may_pass(rows: slice, cells: Tally) -> np.ndarray:
+        return reasons(rows, cells, lenient) == 0
 
-    possible = int((np.diff(matrix.counts.indptr) >= used["min_genes"]).sum())
-    found = tally_cells(matrix.counts, located, markers, passes, possible, threads, progress)
-    counts, totals, everything = found.counts, found.cells.totals, slice(None)
+    possible = int((np.diff(matrix.counts.indptr) >= lenient["min_genes"]).sum())
+    counts, cells, seen, marker_counts = _tally(
+        matrix.counts, located, located.named(markers), may_pass, possible, threads, progress
+    )
+    # Not before, since on disk only that pass shows how many genes each cell has.
+    reads = has_read_counts(counts)
+    used = vars(READ_LIMITS if reads else UMI_LIMITS) | given
     # A list of cells is the user's own answer to which droplets hold one.
-    least_counts = 0 if listed is not None or reads else least_cell_counts(totals)
-    failed = failures(everything, found.cells, least_counts)
-    reasons = np.select([np.broadcast_to(f, len(totals)) for f in failed.values()], range(1, 6))
-    qc, passing = np.array([PASS, *failed], dtype=object)[reasons], reasons == 0
-    rows = np.flatnonzero(passing)
+    least_counts = 0 if listed is not None or reads else least_cell_counts(cells.totals)
+    failed = reasons(slice(None), cells, used, least_counts)
+    qc, rows = np.array([PASS, *REMEDIES], dtype=object)[failed], np.flatnonzero(failed == 0)
     if not len(rows):
         raise InputError(f"no cell is left after QC: {_failures(qc)}.")
-    _refuse_rounded(matrix, rows, totals[rows])
+    totals = cells.totals[rows]
+    _refuse_rounded(counts, rows, totals)
 
-    empty = passes(everything, found.cells) & ~passing
-    seen = found.seen - cells_per_column(counts, empty, threads)
+    seen -= cells_per_column(counts, may_pass(slice(None), cells) & (failed > 0), threads)
     assayed = located.genes(seen)
     genes = assayed.take(seen[assayed.column] >= max(1, used["min_gene_share"] * len(rows)))
     if not len(genes):
         raise InputError("no gene is seen in enough cells. Lower `min_gene_share=`.")
+    marked = marker_counts if markers else None
     return Prepared(
-        sample=Sample(
-            counts, rows, totals[rows], genes, assayed, reads, marker_counts=found.markers
-        ),
+        sample=Sample(counts, rows, totals, genes, assayed, reads, marker_counts=marked),
         qc=qc,
-        detected=found.cells.detected[rows],
+        detected=cells.detected[rows],
         limits=QcLimits(**used),
         gene_match_rate=float(located.placed[~located.technical].mean()),
-        warnings=_warnings(qc, reasons, least_counts, located, seen),
+        warnings=_warnings(qc, failed, least_counts, located, seen),
     )
+
+
+def _tally(
+    counts: Counts,
+    located: Located,
+    is_marker: np.ndarray,
+    may_pass: Callable[[slice, Tally], np.ndarray],
+    possible: int,
+    threads: int,
+    progress: Progress,
+) -> tuple[Counts, Tally, np.ndarray, sparse.csr_array]:
+    """The one pass over all counts. Of the rows, at most `possible` are such as `may_pass`.
+
+    Gives the counts, which on disk now hold the cells that the model will draw; the tally;
+    how many of those rows show each feature; and the counts of the markers alone.
+    """
+    few = np.flatnonzero(is_marker | located.technical | located.mitochondrial)
+
+    def look(rows: slice) -> tuple:
+        block = view(counts, rows)
+        some = block[:, few]
+        technical = some[:, located.technical[few]]
+        cells = Tally(
+            row_sums(block) - row_sums(technical),
+            np.diff(block.indptr) - np.diff(technical.indptr),
+            row_sums(some, located.mitochondrial[few]),
+        )
+        passing = may_pass(rows, cells)
+        return block, cells, passing, cells_per_column(block, passing), some[:, is_marker[few]]
+
+    blocks, seen, passed = row_blocks(counts), np.zeros(counts.shape[1], dtype=int), 0
+    tallies, marked, lengths, held_rows, held = [], [], [np.zeros(1, dtype=int)], [], []
+    looks = in_threads(look, blocks, threads)
+    for rows, (block, cells, passing, shown, own) in zip(blocks, looks, strict=True):
+        tallies.append(cells)
+        marked.append(own)
+        seen += shown
+        if isinstance(counts, DiskCounts):
+            chances = np.full(passing.sum(), SPARE * HELD_CELLS / max(possible, 1))
+            chosen = np.flatnonzero(passing)[drawn(chances, passed)]
+            held_rows.append(rows.start + chosen)
+            held.append(block[chosen])
+            lengths.append(np.diff(block.indptr))
+            passed += len(chances)
+        progress("Checking the cells", rows.stop, counts.shape[0])
+    if isinstance(counts, DiskCounts):
+        counts = replace(counts, indptr=np.concatenate(lengths).cumsum())
+        counts = counts.holding(np.concatenate(held_rows), sparse.vstack(held, format="csr"))
+    narrow, columns = sparse.vstack(marked, format="csr"), np.flatnonzero(is_marker)
+    arrays = (narrow.data, columns.astype(np.int32)[narrow.indices], narrow.indptr)
+    tally = Tally(*map(np.concatenate, zip(*tallies, strict=True)))
+    return counts, tally, seen, sparse.csr_array(arrays, shape=counts.shape)
 
 
 def _failures(qc: np.ndarray) -> str:
@@ -128,12 +193,12 @@ def _failures(qc: np.ndarray) -> str:
     return f"{', '.join(f'{n:,} {name}' for name, n in tally.most_common())}. {REMEDIES[main]}"
 
 
-def _refuse_rounded(matrix: CountMatrix, rows: np.ndarray, totals: np.ndarray) -> None:
+def _refuse_rounded(counts: Counts, rows: np.ndarray, totals: np.ndarray) -> None:
     """Rounded CPM or TPM: cells have one total, and unlike downsampled counts, no gene has 1."""
     low, high = np.quantile(totals, [0.05, 0.95])
     if len(rows) < 10 or high > 1.1 * low:
         return
-    some = matrix.counts[rows[:: max(1, len(rows) // 100)]]
+    some = counts[rows[:: max(1, len(rows) // 100)]]
     if np.median(np.minimum.reduceat(some.data, some.indptr[:-1])) > 1:
         raise InputError(
             f"every cell adds up to about {np.median(totals):,.0f}, so the values are normalised "

@@ -75,10 +75,15 @@ def from_grch37(chromosome: str, position: int) -> int:
     return band.start + round(through * (band.end - band.start))
 
 
+def _covered(region: Region, without: Collection[str] = ()) -> list[Band]:
+    """The bands that a region touches, without those of some stains."""
+    bands = (band for band in band_table()[region.chromosome] if band.stain not in without)
+    return [band for band in bands if band.start < region.end and region.start < band.end]
+
+
 def whole_bands(region: Region) -> Region:
     """A region out to the edges of the bands that it touches."""
-    bands = band_table()[region.chromosome]
-    covered = [band for band in bands if band.start < region.end and region.start < band.end]
+    covered = _covered(region)
     return Region(region.chromosome, covered[0].start, covered[-1].end)
 
 
@@ -109,7 +114,7 @@ def outer_bands(region: Region, written: Collection[str] = ()) -> tuple[str, ...
     for arm in "pq":
         if spans[arm] == region:
             return (arm,)
-    covered = [b for b in band_table()[chromosome] if b.start < region.end and region.start < b.end]
+    covered = _covered(region)
     start, end = covered[0].start, covered[-1].end
 
     def names(band: Band) -> list[str]:
@@ -132,7 +137,7 @@ def name_region(region: Region, written: Collection[str] = ()) -> str:
 
 def euchromatin(region: Region) -> int:
     """The bases of a region that are not heterochromatin."""
-    bands = (band for band in band_table()[region.chromosome] if band.stain not in HETEROCHROMATIN)
+    bands = _covered(region, HETEROCHROMATIN)
     return sum(max(min(b.end, region.end) - max(b.start, region.start), 0) for b in bands)
 
 
@@ -141,14 +146,9 @@ def widened(region: Region) -> Region:
 
     So the long arm of an acrocentric chromosome is that chromosome.
     """
-    chromosome, spans = region.chromosome, _spans(region.chromosome)
-    bands = [band for band in band_table()[chromosome] if band.stain not in HETEROCHROMATIN]
-
-    def covered(by: Region) -> list[Band]:
-        return [band for band in bands if band.start < by.end and by.start < band.end]
-
-    wholes = (whole_chromosome(chromosome), spans["p"], spans["q"]) if covered(region) else ()
-    return next((whole for whole in wholes if covered(whole) == covered(region)), region)
+    spans, own = _spans(region.chromosome), _covered(region, HETEROCHROMATIN)
+    wholes = (whole_chromosome(region.chromosome), spans["p"], spans["q"]) if own else ()
+    return next((whole for whole in wholes if _covered(whole, HETEROCHROMATIN) == own), region)
 
 
 def change_id(region: Region, change: str) -> str:

@@ -58,13 +58,9 @@ def read_gtf(path: Path) -> GeneTable:
             if fields[2] == "gene":
                 declared.add(name)
             elif earlier := spans.get(name):
-                if earlier[0] == chromosome:
-                    spans[name] = (
-                        chromosome,
-                        min(start, earlier[1]),
-                        max(end, earlier[2]),
-                        earlier[3],
-                    )
+                first_on, first, last, named = earlier
+                if first_on == chromosome:
+                    spans[name] = (chromosome, min(start, first), max(end, last), named)
                 continue
             symbol = GENE_NAME.search(fields[8])
             spans[name] = (chromosome, start, end, symbol[1] if symbol else name)

@@ -17,15 +17,15 @@ def assign_clones(
     hypothesis: Hypothesis, design: Design, cell_types: np.ndarray, rng: np.random.Generator
 ) -> np.ndarray:
     """Each cell's group: 0 for normal, then the clones in order, and last the donor's cells."""
-    names = [clone.id for clone in hypothesis.clones]
+    names = group_names(hypothesis)[1:]
     present = sorted(set(cell_types))
-    _check_names([*design.fractions, *design.confined], names, "clone")
+    _check_names([*design.fractions, *design.confined], names[:-1], "clone")
     _check_names([t for types in design.confined.values() for t in types], present, "cell type")
     shares = _shares(hypothesis, design)
-    chosen = np.array([name in design.fractions for name in [*names, "donor"]])
+    chosen = np.array([name in design.fractions for name in names])
     groups = np.empty(len(cell_types), dtype=int)
     for cell_type in present:
-        allowed = [cell_type in design.confined.get(name, present) for name in [*names, "donor"]]
+        allowed = [cell_type in design.confined.get(name, present) for name in names]
         own = _fitted(shares * allowed, chosen)
         cells = rng.permutation(np.flatnonzero(cell_types == cell_type))
         # The numbers of cells are exact, as in the article, and not binomial.

@@ -1,6 +1,6 @@
 """What a normal cell of each type expresses, from the shipped profiles of real blood and marrow."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from importlib import resources
 
@@ -52,8 +52,7 @@ def normal_expression(rng: np.random.Generator) -> Transcriptome:
     """One person's expression in each of `CELL_TYPES`."""
     real = _real_expression()
     shares = real.shares * rng.lognormal(0, PERSON_SPREAD, len(real.gene_ids))
-    shares /= shares.sum(axis=1, keepdims=True)
-    return Transcriptome(real.gene_ids, real.symbols, real.genes, shares)
+    return replace(real, shares=shares / shares.sum(axis=1, keepdims=True))
 
 
 def sex_factors(genes: Genes, sex: Sex, *, mixed: bool) -> np.ndarray:

@@ -107,11 +107,6 @@ def write_matrix(matrix: CountMatrix, path: Path) -> None:
     with h5py.File(path, "w") as file:
         file.attrs.update(filetype="matrix", version=2)
         for name, values in columns.items():
-            file.create_dataset(
-                f"matrix/{name}",
-                data=values,
-                chunks=(max(1, min(len(values), CHUNK)),),
-                maxshape=(None,),
-                compression=1,
-                shuffle=True,
-            )
+            chunks = (max(1, min(len(values), CHUNK)),)
+            storage = {"chunks": chunks, "maxshape": (None,), "compression": 1, "shuffle": True}
+            file.create_dataset(f"matrix/{name}", data=values, **storage)

@@ -1,5 +1,7 @@
 """A matrix that stays in its file gives what one in memory gives."""
 
+from dataclasses import replace
+
 import anndata
 import numpy as np
 import pandas as pd
@@ -9,7 +11,7 @@ from scipy import sparse
 from simulated import MATRIX, TWO_CLONES, new_folder, run, simulated
 
 from partcnv_cli import terminal
-from partcnv_cli.counts import stored, tally
+from partcnv_cli.counts import prepare, stored
 from partcnv_cli.counts.read import open_counts, read_counts
 from partcnv_cli.data import blocks
 from partcnv_cli.data.on_disk import DiskCounts
@@ -23,7 +25,7 @@ def on_disk(monkeypatch):
     monkeypatch.setattr(stored, "HELD_ENTRIES", 0)
     monkeypatch.setattr(stored, "SKIPPED_ENTRIES", 100)
     monkeypatch.setattr(blocks, "BLOCK_ENTRIES", 9_000)
-    monkeypatch.setattr(tally, "HELD_CELLS", 100)
+    monkeypatch.setattr(prepare, "HELD_CELLS", 100)
 
 
 def results(counts, *options):
@@ -47,6 +49,17 @@ def test_any_rows_are_those_of_the_whole_matrix(tmp_path, on_disk, seed):
             expected = (whole * chosen[:, None])[rows]
             np.testing.assert_array_equal(matrix.counts[rows].toarray(), expected)
             np.testing.assert_array_equal(holding[rows].toarray(), expected)
+
+
+def test_barcodes_with_other_features_alone_do_not_make_reads_pass_for_umis(tmp_path, on_disk):
+    values = sample().values * np.random.default_rng(0).integers(1, 20, sample().values.shape) ** 2
+    values[:35] = 0
+    peaks = [f"chr1:{start}-{start + 5}" for start in range(900)]
+    path = write_h5(tmp_path / "a.h5", replace(sample(), values=values).beside(peaks, "Peaks"))
+    with open_counts(path) as source:
+        for read in (source.read, source.stream):
+            matrix = read(np.ones(60, dtype=bool), 1)
+            assert prepare.prepare(matrix, limits=prepare.QcLimits()).sample.reads
 
 
 @pytest.mark.parametrize("options", [(), ("--doublets",), ("--method", "partcnvh")])

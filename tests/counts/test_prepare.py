@@ -17,7 +17,6 @@ from partcnv_cli.counts.droplets import least_cell_counts
 from partcnv_cli.counts.kind import has_read_counts
 from partcnv_cli.counts.prepare import QcLimits, prepare
 from partcnv_cli.counts.read import read_counts
-from partcnv_cli.data.matrix import CountMatrix
 
 PEAK_MEMORY = """
 import resource, subprocess, sys
@@ -28,10 +27,6 @@ print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
 
 def table(text):
     return pd.read_csv(io.StringIO(text), sep="\t", index_col="barcode")
-
-
-def bare(values):
-    return CountMatrix(sparse.csr_array(values), *[np.array([])] * 3)
 
 
 @pytest.mark.parametrize("limits", [QcLimits(), QcLimits(780, 0.005, 0.3), QcLimits(0, 1, 0)])
@@ -138,18 +133,31 @@ def test_a_large_shallow_sample_is_not_taken_for_droplets():
     assert least_cell_counts(np.concatenate([shallow, rng.poisson(10, 200_000)])) == 100
 
 
+def test_a_cell_with_too_few_genes_for_reads_shows_no_gene(tmp_path):
+    values = sample().values * np.random.default_rng(0).integers(1, 20, sample().values.shape) ** 2
+    values[:, 0], values[2, 0], values[2, 1_500:] = 0, 1, 0
+    matrix = read_counts(write_h5(tmp_path / "a.h5", replace(sample(), values=values)))
+    prepared = prepare(matrix, limits=QcLimits(max_mito=1))
+    assert 200 < np.count_nonzero(values[2]) < prepared.limits.min_genes == 500
+    assert prepared.qc[2] == "few_genes" and 0 not in prepared.sample.genes.column
+
+
 @pytest.mark.parametrize("depth", [2e3, 2e4, 1e5, 1e6])
 def test_umi_counts_are_not_reads_at_any_depth(depth):
     rng = np.random.default_rng(0)
     profile = rng.lognormal(0, 2.2, 18_000)
-    assert not has_read_counts(bare(rng.poisson(depth * profile / profile.sum(), (20, 18_000))))
+    assert not has_read_counts(
+        sparse.csr_array(rng.poisson(depth * profile / profile.sum(), (20, 18_000)))
+    )
 
 
 def test_amplified_molecules_are_reads():
     rng = np.random.default_rng(0)
     profile = rng.lognormal(0, 2.2, 18_000)
     molecules = rng.poisson(2e4 * profile / profile.sum(), (20, 18_000))
-    assert has_read_counts(bare(rng.poisson(molecules * rng.lognormal(3, 1, molecules.shape))))
+    assert has_read_counts(
+        sparse.csr_array(rng.poisson(molecules * rng.lognormal(3, 1, molecules.shape)))
+    )
 
 
 READ_COUNTS = ("cd34_smartseq2", "hl60", "ipsc_cardio", "oligodendroglioma")
@@ -168,7 +176,9 @@ def test_real_samples(path):
 
 @needs_real_data
 def test_real_reads_and_pooled_real_umis():
-    assert has_read_counts(read_counts(REAL_DATA / "sc2p/counts.tsv.gz"))
+    assert has_read_counts(read_counts(REAL_DATA / "sc2p/counts.tsv.gz").counts)
     counts = read_counts(REAL_DATA / "cells/pbmc_v3.h5").counts.toarray()
     for pooled in (5, 20, 100):
-        assert not has_read_counts(bare(counts.reshape(-1, pooled, counts.shape[1]).sum(axis=1)))
+        assert not has_read_counts(
+            sparse.csr_array(counts.reshape(-1, pooled, counts.shape[1]).sum(axis=1))
+        )
