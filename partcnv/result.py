@@ -13,9 +13,9 @@ import numpy as np
 import pandas as pd
 
 from partcnv_cli.cohort.all_cells import STRANGERS
-from partcnv_cli.cohort.cnv_matrix import USUAL_NAME, CnvMatrix, matrix_name, renamed_note
+from partcnv_cli.cohort.cnv_matrix import USUAL_NAME, CnvMatrix, make_room, renamed_note
 from partcnv_cli.cohort.join import Called, join_cells
-from partcnv_cli.cohort.query import locate_all, query_table, region_lines
+from partcnv_cli.cohort.query import query_table
 from partcnv_cli.counts.annotations import frame_table
 from partcnv_cli.counts.h5ad import OBJECT
 from partcnv_cli.io.folder import result_folder
@@ -23,7 +23,7 @@ from partcnv_cli.report import REPORT, add_report, require_extra
 from partcnv_cli.results.contents import ResultFiles
 from partcnv_cli.results.copy_numbers import SEGMENTS
 from partcnv_cli.results.limit_table import LIMITS
-from partcnv_cli.results.region_shares import genome_from
+from partcnv_cli.results.region_shares import Genome, genome_from
 from partcnv_cli.results.result_folders import read_table
 from partcnv_cli.results.tables import Table, table_text
 from partcnv_cli.results.text import json_text, well_formed
@@ -75,10 +75,8 @@ class Result:
 
     def query(self, region: str | Sequence[str]) -> pd.DataFrame:
         """The shares of cells that have lost or gained each region or gene, as `partcnv.query`."""
-        notes: list[str] = []
         genome = genome_from(self._files.summary, self._table(LIMITS), self._table(SEGMENTS))
-        lines = region_lines(genome, locate_all(region_texts(region), notes))
-        return answer(query_table(lines), notes).drop(columns="sample")
+        return query_frame(genome, region)
 
     def write(
         self, out: str | os.PathLike[str], *, report: bool = False, force: bool = False
@@ -112,10 +110,8 @@ class Result:
             adata.obs[f"{key}_{column}"] = values.array
         adata.uns[key] = json_text(self._files.summary)
 
-        name, matrix = matrix_name(key, adata.obsm, adata.uns), CnvMatrix(len(positions))
-        if not self._files.cell_bins:  # An earlier result's would not agree with the new columns.
-            adata.obsm.pop(f"X_{name}", None)
-            adata.uns.pop(name, None)
+        name, matrix = make_room(key, adata.obsm, adata.uns), CnvMatrix(len(positions))
+        if not self._files.cell_bins:
             return
         rows = np.flatnonzero(positions >= 0)
         matrix.fill(rows, table.index.to_numpy()[positions[rows]], self._files.cell_bins)
@@ -139,10 +135,10 @@ class Result:
         stranger = table["qc"].isin(STRANGERS).to_numpy()
         own, obs = np.flatnonzero(~stranger), frame_table(adata.obs)
         called = Called("", table.index[own].to_numpy(), choice, table.index.to_numpy)
-        joined = join_cells([called], OBJECT, obs, cells=cells)
-        for note in joined.notes:
+        matches, notes = join_cells([called], OBJECT, obs, cells=cells)
+        for note in notes:
             warnings.warn(note, ResultWarning, stacklevel=3)
-        match = joined.matches[called.name]
+        match = matches[called.name]
         # The barcodes that were not called keep their `qc`, which gives the reason.
         named = table.index.get_indexer(pd.Index(obs.index))
         positions = np.where(match.libraries & stranger[named], named, -1)
@@ -157,12 +153,13 @@ class Result:
         return _frame(self._files.tables[name])
 
 
-def region_texts(region: str | Sequence[str]) -> list[str]:
-    return list(map(str, np.atleast_1d(np.asarray(region, dtype=object))))
+def one_or_many(values: Any) -> list[Any]:
+    return np.atleast_1d(np.asarray(values, dtype=object)).tolist()
 
 
-def answer(table: Table, notes: Sequence[str]) -> pd.DataFrame:
+def query_frame(results: Path | Genome, region: str | Sequence[str]) -> pd.DataFrame:
     """A query's table as a data frame, and its notes as warnings."""
+    table, notes = query_table(results, list(map(str, one_or_many(region))))
     for note in notes:
         warnings.warn(note, ResultWarning, stacklevel=3)
     return _frame(table)

@@ -8,16 +8,10 @@ from typing import Annotated
 import typer
 
 from partcnv_cli import __version__
-from partcnv_cli.commands.annotate import annotate
-from partcnv_cli.commands.batch import batch
-from partcnv_cli.commands.call import call
-from partcnv_cli.commands.collect import collect
+from partcnv_cli.commands.cohort_commands import annotate, batch, collect, query
 from partcnv_cli.commands.contrast import contrast
-from partcnv_cli.commands.normalize import normalize
 from partcnv_cli.commands.parse import parse
-from partcnv_cli.commands.power import power
-from partcnv_cli.commands.query import query
-from partcnv_cli.commands.report import report
+from partcnv_cli.commands.sample_commands import call, normalize, power, report
 from partcnv_cli.commands.simulate import simulate
 from partcnv_cli.errors import InputError, with_flags
 from partcnv_cli.terminal import say

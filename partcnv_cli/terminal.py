@@ -19,6 +19,12 @@ def say(message: str) -> None:
     print(printable(message), file=sys.stderr)
 
 
+def say_each(kind: str, texts: Iterable[str]) -> None:
+    """`kind` is "note" or "warning"."""
+    for text in texts:
+        say(f"{kind}: {text}")
+
+
 def print_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
     from rich import box
     from rich.console import Console

@@ -10,6 +10,7 @@ from partcnv_cli.analysis import ABERRANT_FROM, SCORE
 from partcnv_cli.cohort.members import CohortSample
 from partcnv_cli.io.spreadsheet import safe_text
 
+FIRST_COLUMNS = ("barcode", "sample", "patient", "timepoint", "changes")
 CALL_COLUMNS = ("qc", "call", "p_aberrant", "p_found", "clone", "p_clone")
 # A cohort has hundreds of changes that one sample alone has, and each would be a column of NA.
 MAX_CHANGE_COLUMNS = 30
@@ -20,16 +21,7 @@ STRANGERS = ("not_listed", "empty_droplet")
 def cell_columns(samples: Sequence[CohortSample]) -> list[str]:
     uses = Counter(change["id"] for sample in samples for change in sample.changes)
     commonest = (f"p_{name}" for name, _ in uses.most_common(MAX_CHANGE_COLUMNS))
-    return [
-        "barcode",
-        "sample",
-        "patient",
-        "timepoint",
-        "changes",
-        *CALL_COLUMNS,
-        *commonest,
-        SCORE,
-    ]
+    return [*FIRST_COLUMNS, *CALL_COLUMNS, *commonest, SCORE]
 
 
 def cell_rows(sample: CohortSample, columns: Sequence[str]) -> Iterator[str]:
@@ -46,7 +38,7 @@ def cell_rows(sample: CohortSample, columns: Sequence[str]) -> Iterator[str]:
         if not {"barcode", "qc"} <= position.keys():
             return
         # Past a row's end stands the NA for the columns that this sample lacks.
-        copied = itemgetter(*(position.get(name, len(header)) for name in columns[5:]))
+        copied = itemgetter(*(position.get(n, len(header)) for n in columns[len(FIRST_COLUMNS) :]))
         changes = [(c["id"], position.get(f"p_{c['id']}", len(header))) for c in sample.changes]
         barcode, qc = position["barcode"], position["qc"]
         for line in file:

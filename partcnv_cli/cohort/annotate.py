@@ -1,9 +1,7 @@
 """The job of `partcnv annotate`: write an .h5ad file with the cells' calls and copy numbers."""
 
-import secrets
 import shutil
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from importlib.util import find_spec
 from io import StringIO
 from pathlib import Path
@@ -14,56 +12,41 @@ import pandas as pd
 
 from partcnv_cli.analysis import SCORE
 from partcnv_cli.cohort.all_cells import cell_columns, cell_rows
-from partcnv_cli.cohort.cnv_matrix import USUAL_NAME, CnvMatrix, matrix_name, renamed_note
+from partcnv_cli.cohort.cnv_matrix import USUAL_NAME, CnvMatrix, make_room, renamed_note
 from partcnv_cli.cohort.join import Called, join_cells
 from partcnv_cli.cohort.members import CohortSample, open_samples
 from partcnv_cli.cohort.merged import merged_object
 from partcnv_cli.cohort.sheet import listing
 from partcnv_cli.counts.annotations import Table, stored_table
 from partcnv_cli.counts.hdf5 import open_hdf5, reporting_damage
-from partcnv_cli.errors import InputError
-from partcnv_cli.io.folder import SUMMARY
+from partcnv_cli.errors import InputError, with_flags
+from partcnv_cli.io.folder import SUMMARY, new_file
 from partcnv_cli.results.copy_numbers import read_cell_bins
 from partcnv_cli.results.result_folders import StoredResults
+from partcnv_cli.terminal import say, say_each
 
 KEY = "partcnv"
 PREFIX = f"{KEY}_"
 
 
-@dataclass(frozen=True)
-class Annotated:
-    cells: int
-    joined: int
-    samples: int
-    notes: list[str]
-
-
 def annotate_object(
     source: Path, results: Path, out: Path, *, sample_column: str | None, cells: str | None
-) -> Annotated:
+) -> None:
     """`source` is an .h5ad file, or else what was called: a cohort's sheet or one matrix."""
     if find_spec("anndata") is None:
         raise InputError("annotate needs the `h5ad` extra, or `pip install anndata`.")
-    if out.exists() or out.is_symlink():
-        raise InputError(f"{out} already exists. Give --out the name of a new file.")
-    samples = open_samples(results)
-    columns = cell_columns(samples)
-    finished = [(each, each.results) for each in samples if each.results]
-    tables = {each.name: _cells(each, columns) for each, _ in finished}
-    out.parent.mkdir(parents=True, exist_ok=True)
-    draft = out.with_name(f".partcnv-{secrets.token_hex(8)}")
-    try:
+    with new_file(out) as draft:
+        samples = open_samples(results)
+        columns = cell_columns(samples)
+        finished = [(each, each.results) for each in samples if each.results]
+        tables = {each.name: _cells(each, columns) for each, _ in finished}
         if _is_object(source):
             called = [_called(each.name, tables[each.name], own) for each, own in finished]
             with open_hdf5(source) as file:
                 obs = _obs(source, file)
-                found = join_cells(called, source, obs, sample_column=sample_column, cells=cells)
-                total = len(obs.index)
-            placed = {
-                name: tables[name].iloc[match.cells].set_axis(match.rows)
-                for name, match in found.matches.items()
-            }
-            notes = found.notes
+                matches, notes = join_cells(called, source, obs, sample_column, cells)
+            placed = {n: tables[n].iloc[own.cells].set_axis(own.rows) for n, own in matches.items()}
+            total = len(obs.index)
             shutil.copyfile(source, draft)
         elif sample_column or cells:
             raise InputError("--sample-column and --cells are for an .h5ad file. Leave them out.")
@@ -77,10 +60,10 @@ def annotate_object(
             notes += _add_columns(file, pd.concat(placed.values()).reindex(range(total)))
             folders = {each.name: own.folder for each, own in finished}
             notes += _add_matrix(file, total, placed, folders)
-        draft.rename(out)
-    finally:
-        draft.unlink(missing_ok=True)
-    return Annotated(total, sum(map(len, placed.values())), len(placed), notes)
+    say_each("note", map(with_flags, notes))
+    whose = f"{len(placed):,} sample{'s' * (len(placed) > 1)}"
+    joined = sum(map(len, placed.values()))
+    say(f"Wrote {out}, with the results of {whose} for {joined:,} of {total:,} cells.")
 
 
 def _is_object(source: Path) -> bool:
@@ -140,9 +123,8 @@ def _add_columns(file: h5py.File, cells: pd.DataFrame) -> list[str]:
             write_elem(obs, PREFIX + name, pd.Categorical(cells[name], labels))
     kept = [name for name in order if name not in replaced]
     obs.attrs["column-order"] = kept + [PREFIX + name for name in cells.columns]
-    return [f"the copy leaves out the object's earlier columns {listing(replaced)}."] * bool(
-        replaced
-    )
+    note = f"the copy leaves out the object's earlier columns {listing(replaced)}."
+    return [note] if replaced else []
 
 
 def _add_matrix(
@@ -161,12 +143,9 @@ def _add_matrix(
             f"no copy numbers for {listing(lacking)}. Only a search of the genome by partcnv 0.3 "
             "or later gives them."
         )
-    for group in {"obsm", "uns"} - file.keys():
+    for group in sorted({"obsm", "uns"} - file.keys()):
         write_elem(file, group, {})
-    name = matrix_name(KEY, file["obsm"], file["uns"])
-    # An earlier result's would not agree with the new columns.
-    file["obsm"].pop(f"X_{name}", None)
-    file["uns"].pop(name, None)
+    name = make_room(KEY, file["obsm"], file["uns"])
     if matrix.steps is None:
         return notes
     values = file["obsm"].create_dataset(f"X_{name}", matrix.steps.shape, np.float32)

@@ -1,6 +1,6 @@
 """The matrix of cells by bins that `annotate` adds to an object, laid out as infercnvpy's is."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, MutableMapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -55,11 +55,17 @@ class CnvMatrix:
         }
 
 
-def matrix_name(key: str, obsm: Mapping[str, Any], uns: Mapping[str, Any]) -> str:
-    """infercnvpy's, unless another program's work has it, or the result has a key of its own."""
+def make_room(key: str, obsm: MutableMapping[str, Any], uns: MutableMapping[str, Any]) -> str:
+    """Remove an earlier result's matrix, which would not fit the new columns, and return its name.
+
+    That is infercnvpy's, unless another program's work has it, or the result has a key of its own.
+    """
     ours = hasattr(uns.get(USUAL_NAME), "keys") and "made_by" in uns[USUAL_NAME]
     free = USUAL_NAME not in uns and f"X_{USUAL_NAME}" not in obsm
-    return USUAL_NAME if key == MAKER and (ours or free) else f"{key}_{USUAL_NAME}"
+    name = USUAL_NAME if key == MAKER and (ours or free) else f"{key}_{USUAL_NAME}"
+    obsm.pop(f"X_{name}", None)
+    uns.pop(name, None)
+    return name
 
 
 def renamed_note(name: str) -> str:

@@ -48,21 +48,14 @@ class Match:
     by_chance: int  # cells of other groups that have a called barcode
 
 
-@dataclass(frozen=True)
-class Joined:
-    matches: dict[str, Match]  # by sample
-    notes: list[str]
-
-
 def join_cells(
     samples: Sequence[Called],
     source: Path | str,
     obs: Table,
-    *,
     sample_column: str | None = None,
     cells: str | None = None,
-) -> Joined:
-    """`cells` is COLUMN=VALUE, and names the object's cells of a single sample."""
+) -> tuple[dict[str, Match], list[str]]:
+    """Each sample's match, and notes. `cells` is COLUMN=VALUE, and names a single sample's."""
     if cells is not None and "=" not in cells:
         raise InputError(f"`cells=` is {cells!r}. Give a column of obs and a value: sample=P1.")
     if cells is not None and len(samples) > 1:
@@ -108,7 +101,7 @@ def join_cells(
             f"{by_chance:,} cells of the object's other samples or libraries have a called "
             "barcode. So few are taken for chance, and get no call."
         )
-    return Joined(matches, notes)
+    return matches, notes
 
 
 def _no_counts(chosen: np.ndarray, threads: int) -> NoReturn:

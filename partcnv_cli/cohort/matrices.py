@@ -1,7 +1,6 @@
 """The counts that a sample was called from."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -18,13 +17,6 @@ from partcnv_cli.errors import InputError
 from partcnv_cli.results.result_folders import StoredResults
 
 SIDE_FILES = ("cell_types", "metadata", "genes")
-
-
-@dataclass(frozen=True)
-class Source:
-    counts: Path
-    metadata: Path | None = None
-    cell_types: Path | str | None = None
 
 
 def sheet_options(sheet: Path, samples: Sequence[CohortSample]) -> list[CallOptions]:
@@ -46,13 +38,14 @@ def called_counts(
     results: StoredResults,
     barcodes: np.ndarray,
     listed: np.ndarray,
-    source: Source,
+    source: CallOptions,
     checksum: Callable[[Path], str],
     threads: int = 1,
 ) -> tuple[CountMatrix, np.ndarray | None]:
     """The counts and types of the barcodes of cells.tsv, provided that they were called from them.
 
-    The mask `listed` is false for those that a list of cells left out.
+    The mask `listed` is false for those that a list of cells left out. Of `source`, only the
+    counts, the metadata and the cell types are read.
     """
     given, parameters = results.summary["input"], results.summary["parameters"]
     another = InputError(

@@ -5,7 +5,6 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from partcnv_cli.cohort.paths import without_paths
 from partcnv_cli.cohort.patients import lost_earlier
 from partcnv_cli.cohort.records import (
     Member,
@@ -13,6 +12,7 @@ from partcnv_cli.cohort.records import (
     read_members,
     read_run,
     refuse_single_result,
+    without_paths,
 )
 from partcnv_cli.errors import InputError
 from partcnv_cli.io.folder import SET_ASIDE, SUMMARY
@@ -125,6 +125,5 @@ def _opened(out: Path, member: Member) -> CohortSample:
     try:
         return CohortSample(member, results=open_results(out / member.sample))
     except (InputError, OSError) as error:
-        return CohortSample(
-            member, FAILED, without_paths(str(error), {"sample": [out / member.sample]})
-        )
+        reason = without_paths(str(error), {"sample": [out / member.sample]})
+        return CohortSample(member, FAILED, reason)

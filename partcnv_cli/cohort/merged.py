@@ -11,11 +11,12 @@ import pandas as pd
 from scipy import sparse
 
 from partcnv_cli.cohort.all_cells import STRANGERS
-from partcnv_cli.cohort.matrices import Source, called_counts, sheet_options
+from partcnv_cli.cohort.matrices import called_counts, sheet_options
 from partcnv_cli.cohort.members import CohortSample
 from partcnv_cli.counts.read import checksum
 from partcnv_cli.data.blocks import row_blocks, view
 from partcnv_cli.data.matrix import CountMatrix
+from partcnv_cli.data.options import CallOptions
 from partcnv_cli.errors import InputError
 from partcnv_cli.genome.gene_table import UNKNOWN, shipped_genes
 from partcnv_cli.results.result_folders import StoredResults, damaged
@@ -36,12 +37,11 @@ def merged_object(
     from anndata.io import write_elem
     from anndata.utils import make_index_unique
 
-    sources = [Source(source)]
+    sources = [CallOptions(counts=source)]
     if several:
         if source.is_dir() or h5py.is_hdf5(source):
             raise InputError(f"{source} is one sample's matrix. Give the cohort's sample sheet.")
-        rows = sheet_options(source, [sample for sample, _ in samples])
-        sources = [Source(row.counts, row.metadata, row.cell_types) for row in rows]
+        sources = sheet_options(source, [sample for sample, _ in samples])
     placed: dict[str, pd.DataFrame] = {}
     labels: list[str | None] = []
     names: list[str] = []

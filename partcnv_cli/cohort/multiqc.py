@@ -26,11 +26,7 @@ HEADERS: dict[str, dict[str, Any]] = {
     "fraction_high": {"title": "High", "description": "High end of the 95% interval", **PERCENT},
     "metaphase_fraction": {"title": "Metaphases", "description": "Share of metaphases", **PERCENT},
     "donor_fraction": {"title": "Donor", "description": "Share of a donor's cells", **PERCENT},
-    "limit_loss_7": {
-        "title": "Limit",
-        "description": "Smallest detectable -7",
-        **PERCENT,
-    },
+    "limit_loss_7": {"title": "Limit", "description": "Smallest detectable -7", **PERCENT},
     "cells": {"title": "Passed QC", "description": "Cells that passed QC", "format": "{:,.0f}"},
     "median_counts": {"title": "Counts", "description": "Median of a cell", "format": "{:,.0f}"},
     "reason": {"title": "Reason", "hidden": True, **TEXT},

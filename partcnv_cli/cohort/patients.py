@@ -4,6 +4,7 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from graphlib import CycleError, TopologicalSorter
 from typing import Generic, Protocol, TypeVar
 
 from partcnv_cli.cohort.columns import OTHER_USE, read_switch
@@ -98,7 +99,8 @@ def earlier_samples(sheet: Sheet, defaults: Defaults) -> dict[str, str]:
     refuse_rows(sheet.path, problems)
 
     # The published methods can neither follow nor teach what the genes did.
-    able = [row for row in sheet.rows if _method(row, defaults) == Method.ADJUSTED]
+    method = defaults.method
+    able = [r for r in sheet.rows if r.cells.get("method", method).casefold() == Method.ADJUSTED]
     for course in courses(able):
         for before, row in zip(course.visits, course.visits[1:], strict=False):
             if follows[row.sample] and "earlier" not in row.cells:
@@ -108,9 +110,11 @@ def earlier_samples(sheet: Sheet, defaults: Defaults) -> dict[str, str]:
     for row in sheet.rows:
         if (named := unicodedata.normalize("NFC", row.cells.get("earlier", ""))) in follows:
             links[row.sample] = named
-    circular = _in_circles(links)
-    problem = "earlier leads back to this sample. Name one that was taken before it."
-    problems += [(row, problem) for row in sheet.rows if row.sample in circular]
+    try:
+        TopologicalSorter({sample: [earlier] for sample, earlier in links.items()}).prepare()
+    except CycleError as circle:
+        problem = "earlier leads back to this sample. Name one that was taken before it."
+        problems += [(row, problem) for row in sheet.rows if row.sample in circle.args[1]]
     refuse_rows(sheet.path, problems)
     return links
 
@@ -121,21 +125,3 @@ def lost_earlier(earlier: str) -> str:
         f"It follows {earlier}, which has no result. Mend or skip that row, or write no in this "
         "row's column follow."
     )
-
-
-def _method(row: SheetRow, defaults: Defaults) -> str:
-    return row.cells.get("method", defaults.method).casefold()
-
-
-def _in_circles(links: dict[str, str]) -> set[str]:
-    """One sample of each circle."""
-    reached_from: dict[str, str] = {}
-    found = set()
-    for start in links:
-        sample = start
-        while sample in links and sample not in reached_from:
-            reached_from[sample] = start
-            sample = links[sample]
-        if reached_from.get(sample) == start:
-            found.add(sample)
-    return found

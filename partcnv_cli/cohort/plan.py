@@ -3,7 +3,7 @@
 import hashlib
 import json
 import math
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from functools import cache
@@ -19,7 +19,7 @@ from partcnv_cli.counts.cell_table import CellTable
 from partcnv_cli.counts.read import input_files, open_counts
 from partcnv_cli.data.options import FILES_OR_COLUMNS, NO_LIBRARIES, CallOptions, Method
 from partcnv_cli.errors import InputError
-from partcnv_cli.io.folder import SUMMARY
+from partcnv_cli.io.folder import SUMMARY, file_digest
 from partcnv_cli.loading import read_hypothesis
 from partcnv_cli.results.haplotype_file import HAPLOTYPES
 from partcnv_cli.results.result_folders import open_results
@@ -31,6 +31,8 @@ BASE_MEMORY_MB = 1_000
 MEMORY_PER_INPUT_MB = 8
 # Where the counts stay on disk. A cell takes 3 kB with one clone, and more with many changes.
 MEMORY_PER_CELL_MB = 0.005
+
+content_digest = cache(file_digest)
 
 
 @dataclass(frozen=True)
@@ -112,6 +114,15 @@ def fingerprint(job: Job, earlier: str) -> str:
     return _digest(job, content_digest, earlier)
 
 
+def task_lines(rows: Iterable[SheetRow], jobs: Sequence[Job]) -> Iterator[str]:
+    """The table of `batch --check`."""
+    stamp, by_name = stamps(jobs), {job.row.sample: job for job in jobs}
+    yield "task\tsample\tmemory_mb\tstamp\tearlier"
+    for row in rows:
+        job = by_name[row.sample]
+        yield f"{row.task}\t{row.sample}\t{memory_mb(job)}\t{stamp[row.sample]}\t{job.earlier}"
+
+
 def stamps(jobs: Sequence[Job]) -> dict[str, str]:
     """As `fingerprint`, from sizes and dates, for an engine that plans without reading files."""
 
@@ -136,12 +147,6 @@ def memory_mb(job: Job) -> int:
                 counts = min(counts, MEMORY_PER_CELL_MB * job.share * len(source.barcodes))
     others = MEMORY_PER_INPUT_MB * sum(sizes.values()) / 1e6
     return ENGINE_MEMORY_MB + BASE_MEMORY_MB + math.ceil(counts + others)
-
-
-@cache
-def content_digest(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def _job(row: SheetRow, folder: Path, method: Method, earlier: str, check: ColumnCheck) -> Job:

@@ -1,11 +1,11 @@
 """The job of `partcnv query`: a row for each sample and region."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from difflib import get_close_matches
 from pathlib import Path
 
 from partcnv_cli.cohort.cohort_tables import Line, as_table
-from partcnv_cli.cohort.members import CohortSample, open_samples
+from partcnv_cli.cohort.members import open_samples
 from partcnv_cli.data.region import CHROMOSOMES, Region
 from partcnv_cli.errors import InputError
 from partcnv_cli.genome.bands import name_region
@@ -15,30 +15,31 @@ from partcnv_cli.results.region_shares import CHANGES, NO_ALLELES, Genome
 from partcnv_cli.results.tables import Table
 
 SHARES = (*CHANGES, "detection_limit", "gain_detection_limit")
-COLUMNS = ("sample", "region", *SHARES, "limit_for", "changes", "note")
+COLUMNS = ("region", *SHARES, "limit_for", "changes", "note")
 
 
-def query_folder(results: Path, texts: Sequence[str], notes: list[str]) -> Table:
-    """`notes` gets a line for each region that is not read just as it was typed."""
-    regions = locate_all(texts, notes)
-    samples = open_samples(results)
-    return query_table(line for each in samples for line in _sample_lines(each, regions))
-
-
-def locate_all(texts: Sequence[str], notes: list[str]) -> dict[str, Region]:
+def query_table(results: Path | Genome, texts: Sequence[str]) -> tuple[Table, list[str]]:
+    """With a note on each region that is not read as typed. A `Genome` has no column `sample`."""
     if not texts:
         raise InputError("give a `region=`, such as 5q31 or TP53.")
+    notes: list[str] = []
     try:
-        return {text: _locate(text, notes) for text in texts}
+        regions = {text: _locate(text, notes) for text in texts}
     except InputError as error:
         raise InputError(f"`region=`: {error}") from None
+    if isinstance(results, Genome):
+        return as_table(_region_lines(results, regions), COLUMNS, SHARES), notes
+    lines = []
+    for sample in open_samples(results):
+        if sample.results:
+            own = _region_lines(sample.genome, regions)
+        else:
+            own = [{"region": text, "note": f"No result. {sample.reason}"} for text in regions]
+        lines += [{"sample": sample.name} | line for line in own]
+    return as_table(lines, ("sample", *COLUMNS), SHARES), notes
 
 
-def query_table(lines: Iterable[Line]) -> Table:
-    return as_table(list(lines), COLUMNS, SHARES)
-
-
-def region_lines(genome: Genome, regions: Mapping[str, Region]) -> list[Line]:
+def _region_lines(genome: Genome, regions: Mapping[str, Region]) -> list[Line]:
     lines = []
     for text, region in regions.items():
         readings = {kind: genome.read(region, kind) for kind in CHANGES}
@@ -57,14 +58,6 @@ def region_lines(genome: Genome, regions: Mapping[str, Region]) -> list[Line]:
             }
         )
     return lines
-
-
-def _sample_lines(sample: CohortSample, regions: Mapping[str, Region]) -> list[Line]:
-    if sample.results:
-        lines = region_lines(sample.genome, regions)
-    else:
-        lines = [{"region": text, "note": f"No result. {sample.reason}"} for text in regions]
-    return [{"sample": sample.name} | line for line in lines]
 
 
 def _locate(text: str, notes: list[str]) -> Region:

@@ -4,10 +4,9 @@ The tasks of a job array share no lock. Each sample has a file of its own, and a
 in one step. The records travel with the results, so they hold no path.
 """
 
-import hashlib
 import json
-import secrets
-from collections.abc import Mapping
+import re
+from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Literal
@@ -15,7 +14,7 @@ from typing import Literal
 from partcnv_cli.cohort.patients import Defaults
 from partcnv_cli.cohort.sheet import Sheet
 from partcnv_cli.errors import InputError
-from partcnv_cli.io.folder import SUMMARY
+from partcnv_cli.io.folder import SUMMARY, drafted, file_digest
 
 RECORDS = ".partcnv-cohort"
 
@@ -92,16 +91,32 @@ def read_run(out: Path, sample: str) -> RunRecord | None:
 
 def summary_digest(folder: Path) -> str | None:
     try:
-        return hashlib.sha256((folder / SUMMARY).read_bytes()).hexdigest()
+        return file_digest(folder / SUMMARY)
     except (FileNotFoundError, NotADirectoryError):
         return None
 
 
+def without_paths(message: str, paths: Mapping[str, Iterable[Path]]) -> str:
+    """Write `<counts>` for each of `paths["counts"]`, and so on, and `<path>` for any other.
+
+    A path often holds a patient's name, and the reason of a failure is shared with the results.
+    """
+    labels = {
+        spelling: label
+        for label, own in paths.items()
+        for path in own
+        for spelling in (str(path), str(path.absolute()), str(path.resolve()))
+        if path.name
+    }
+    # As a library quotes them, too.
+    labels |= {repr(spelling)[1:-1]: label for spelling, label in labels.items()}
+    known = "|".join(map(re.escape, sorted(labels, key=len, reverse=True)))
+    # A folder called `out` is not the word in "out of memory", nor the option.
+    pattern = rf"(?<![\w/<`-])({known})(?![\w-]| of )"
+    message = re.sub(pattern, lambda found: f"<{labels[found[1]]}>", message) if known else message
+    return re.sub(r"(?<![^\s'\"(=])/[^/'\"\s][^'\",;:)]*/[^\s'\",;:)]*", "<path>", message)
+
+
 def _write(path: Path, content: object) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{secrets.token_hex(8)}")
-    try:
+    with drafted(path) as draft:
         draft.write_text(json.dumps(content, indent=1) + "\n", encoding="utf-8")
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)

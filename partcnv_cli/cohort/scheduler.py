@@ -9,19 +9,20 @@ import signal
 import sys
 import time
 from collections import Counter, defaultdict, deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from multiprocessing.connection import Connection, wait
 from multiprocessing.process import BaseProcess
 from pathlib import Path
-from typing import Literal
+from typing import Any
 
+from partcnv_cli.cohort.cohort_tables import nothing_to_show
 from partcnv_cli.cohort.columns import with_columns
-from partcnv_cli.cohort.paths import without_paths
+from partcnv_cli.cohort.members import changes_of
 from partcnv_cli.cohort.patients import lost_earlier
 from partcnv_cli.cohort.plan import Job, content_digest, fingerprint
-from partcnv_cli.cohort.records import RunRecord, read_run, summary_digest, write_run
+from partcnv_cli.cohort.records import RunRecord, read_run, summary_digest, without_paths, write_run
 from partcnv_cli.errors import InputError
 from partcnv_cli.genome.gene_table import shipped_genes
 from partcnv_cli.io.claim import BusyError
@@ -29,31 +30,27 @@ from partcnv_cli.io.folder import USUAL_NAMES
 from partcnv_cli.pipeline import run_call
 from partcnv_cli.report import REPORT, add_report
 from partcnv_cli.results.follow_up import FOLLOW_UP
-from partcnv_cli.terminal import say
+from partcnv_cli.results.lineage_words import lineages_of
+from partcnv_cli.results.overview import percent
+from partcnv_cli.results.result_folders import open_results
+from partcnv_cli.terminal import say, say_each
 
 # How often a task looks whether another has finished the earlier sample that both need.
 WAIT_SECONDS = 1.0
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True)
 class Settings:
     """What holds for every sample, and leaves the results as they are."""
 
     out: Path
-    threads: int = 1
-    report: bool = False
-    forced: frozenset[str] = frozenset()  # the samples that --force is for
+    threads: int
+    report: bool
+    forced: frozenset[str]  # the samples that --force is for
 
 
-@dataclass(frozen=True)
-class Outcome:
-    job: Job
-    state: Literal["done", "unchanged", "failed"]
-    error: str = ""
-
-
-def run_jobs(jobs: Sequence[Job], settings: Settings, *, at_once: int) -> Iterator[Outcome]:
-    """Yield each job's outcome as it ends. A job starts once the one that it follows has ended."""
+def run_jobs(jobs: Sequence[Job], settings: Settings, *, at_once: int) -> set[str]:
+    """Start each once the one that it follows has ended. Returns the samples that failed."""
     # A forked process starts with the modules, the gene table and the shared files' digests.
     # Only Linux forks safely.
     context = multiprocessing.get_context("fork" if sys.platform == "linux" else "spawn")
@@ -62,40 +59,42 @@ def run_jobs(jobs: Sequence[Job], settings: Settings, *, at_once: int) -> Iterat
     for shared in (path for path, count in uses.items() if count > 1):
         with suppress(OSError):  # Each of its samples will report it.
             content_digest(shared)
-    # A scheduler's SIGTERM then unwinds this process and the samples', which all tidy up.
+    # A scheduler's SIGTERM then makes this process exit, which ends its daemons and awaits them.
     signal.signal(signal.SIGTERM, _leave)
     followers = defaultdict(list)
     for job in jobs:
         followers[job.earlier].append(job)
     ready = deque(followers[""])
-    running: dict[Connection, tuple[BaseProcess, Job]] = {}
-    try:
-        while ready or running:
-            while ready and len(running) < at_once:
-                job = ready.popleft()
-                receiver, sender = context.Pipe(duplex=False)
-                started = context.Process(target=_work, args=(job, settings, sender))  # type: ignore[attr-defined]
-                started.start()
-                sender.close()
-                running[receiver] = started, job
-            answered = wait(list(running))
-            for receiver in [each for each in running if each in answered]:
-                ended = [_outcome(receiver, *running.pop(receiver))]
-                for outcome in ended:
-                    waiting = followers[outcome.job.row.sample]
-                    if outcome.state == "failed":
-                        _record_failure(outcome, settings.out)
-                        ended += [
-                            Outcome(job, "failed", lost_earlier(job.earlier)) for job in waiting
-                        ]
-                    else:
-                        ready.extendleft(reversed(waiting))
-                    yield outcome
-    finally:
-        for process, _ in running.values():
-            process.terminate()
-        for process, _ in running.values():
-            process.join()
+    running: dict[Any, tuple[BaseProcess, Job]] = {}  # by the pipe of its answer
+    failed: set[str] = set()
+
+    def next_to_end() -> tuple[Job, str, str]:
+        """The job, whether it is done, unchanged or failed, and the error."""
+        while ready and len(running) < at_once:
+            job = ready.popleft()
+            if job.earlier in failed:
+                return job, "failed", lost_earlier(job.earlier)
+            receiver, sender = context.Pipe(duplex=False)
+            process = context.Process(target=_work, args=(job, settings, sender), daemon=True)  # type: ignore[attr-defined]
+            with sender:
+                process.start()
+            running[receiver] = process, job
+        answered: Any = wait(running)[0]
+        process, job = running.pop(answered)
+        return job, *_answer(answered, process)
+
+    for number in range(1, len(jobs) + 1):
+        job, state, error = next_to_end()
+        heading = f"[{number}/{len(jobs)}] {job.row.sample} {state}"
+        if state == "failed":
+            failed.add(job.row.sample)
+            _record_failure(job, error, settings.out)
+            say(f"{heading}: {error}")
+        else:
+            heading += f", following {job.earlier}" if job.earlier else ""
+            _say_findings(heading, settings.out / job.row.sample)
+        ready.extendleft(reversed(followers[job.row.sample]))
+    return failed
 
 
 def _leave(number: int, frame: object) -> None:
@@ -169,7 +168,8 @@ def _call(job: Job, settings: Settings) -> bool:
     return True
 
 
-def _outcome(receiver: Connection, process: BaseProcess, job: Job) -> Outcome:
+def _answer(receiver: Connection, process: BaseProcess) -> tuple[str, str]:
+    """What `_work` sent, or else why it could not."""
     answer = None
     with receiver, suppress(EOFError):
         answer = receiver.recv()
@@ -178,17 +178,37 @@ def _outcome(receiver: Connection, process: BaseProcess, job: Job) -> Outcome:
     if process.exitcode == -signal.SIGKILL:
         error = "its process was killed, most likely for its memory. Ask for more, or lower --jobs."
     process.close()
-    return Outcome(job, *answer) if answer else Outcome(job, "failed", error)
+    return answer or ("failed", error)
 
 
-def _record_failure(outcome: Outcome, out: Path) -> None:
-    job, sample = outcome.job, outcome.job.row.sample
+def _record_failure(job: Job, error: str, out: Path) -> None:
+    sample = job.row.sample
     last = read_run(out, sample)
     summary = last.summary if last else None
     if last and last.state == "started":
         summary = summary_digest(out / sample)
     paths = {name: [getattr(job.options, name), *files] for name, files in job.files.items()}
     # A column's values, which help in the terminal, may be the names of a study's patients.
-    error = outcome.error.partition(" The values are ")[0]
-    reason = without_paths(error, paths | {"out": [out]})
+    reason = without_paths(error.partition(" The values are ")[0], paths | {"out": [out]})
     write_run(out, sample, RunRecord("failed", job.row.request, summary=summary, reason=reason))
+
+
+def _say_findings(heading: str, folder: Path) -> None:
+    try:
+        results = open_results(folder)
+    except (InputError, OSError):  # Another task is replacing it.
+        say(heading)
+        return
+    summary = results.summary
+    findings = [
+        f"{each['id']} {each['verdict']}"
+        + (f" {percent(each['fraction'])}" if each["verdict"] == "detected" else "")
+        for each in changes_of(summary)
+    ]
+    if lineages := lineages_of(summary["clones"]):
+        findings.append(f"lineage {', '.join(lineages)}")
+    if donor := summary["donor"]:
+        findings.append(f"donor {percent(donor['fraction'])}, recipient {donor['verdict']}")
+    say(f"{heading}: {'; '.join(findings) or nothing_to_show(results)}")
+    say_each("  note", summary["notes"])
+    say_each("  warning", summary["warnings"])

@@ -1,1 +1,1 @@
-"""One thin module for each subcommand. Each imports its work only when it runs."""
+"""The subcommands' options. Each imports its work only when it runs, so that --help is quick."""

@@ -7,7 +7,7 @@ from inspect import Parameter, Signature, signature
 from pathlib import Path
 from typing import Annotated, Any
 
-import typer
+from typer import Argument, BadParameter, Option
 
 from partcnv_cli.data.options import (
     FILES_OR_COLUMNS,
@@ -23,39 +23,32 @@ Command = Callable[..., None]
 
 Counts = Annotated[
     Path,
-    typer.Argument(
-        help="Raw counts: Cell Ranger HDF5, an MTX folder, .h5ad, .h5mu, Zarr, CSV or TSV."
-    ),
+    Argument(help="Raw counts: Cell Ranger HDF5, an MTX folder, .h5ad, .h5mu, Zarr, CSV or TSV."),
 ]
-Out = Annotated[Path, typer.Option(metavar="DIR", help="The folder for the results.")]
-Force = Annotated[bool, typer.Option("--force", help="Replace earlier results in that folder.")]
-Threads = Annotated[int, typer.Option(min=1, help="Threads to use. The results do not change.")]
-Layer = Annotated[str | None, typer.Option(help="Where an .h5ad file holds its raw counts.")]
-SheetColumns = Annotated[
-    list[str] | None,
-    typer.Option(metavar="A,B", help="The sheet's own columns that the results may show."),
-]
-
-Karyotype = Annotated[str | None, typer.Option(metavar="ISCN", help="The patient's karyotype.")]
+Out = Annotated[Path, Option(metavar="DIR", help="The folder for the results.")]
+Force = Annotated[bool, Option("--force", help="Replace earlier results in that folder.")]
+Threads = Annotated[int, Option(min=1, help="Threads to use. The results do not change.")]
+Layer = Annotated[str | None, Option(help="Where an .h5ad file holds its raw counts.")]
+Karyotype = Annotated[str | None, Option(metavar="ISCN", help="The patient's karyotype.")]
 KaryotypeFile = Annotated[
-    Path | None, typer.Option(metavar="FILE", help="A file that holds the karyotype.")
+    Path | None, Option(metavar="FILE", help="A file that holds the karyotype.")
 ]
 
 
 def _file(text: str, metavar: str = "FILE") -> Any:
-    return Annotated[Path | None, typer.Option(metavar=metavar, help=text)]
+    return Annotated[Path | None, Option(metavar=metavar, help=text)]
 
 
 def _cells(text: str) -> Any:
-    return Annotated[str | None, typer.Option(metavar="FILE|COLUMN=VALUES", help=text)]
+    return Annotated[str | None, Option(metavar="FILE|COLUMN=VALUES", help=text)]
 
 
 def _labels(text: str) -> Any:
-    return Annotated[str | None, typer.Option(metavar="FILE|COLUMN", help=text)]
+    return Annotated[str | None, Option(metavar="FILE|COLUMN", help=text)]
 
 
 def _share(text: str) -> Any:
-    return Annotated[float | None, typer.Option(min=0, max=1, help=text)]
+    return Annotated[float | None, Option(min=0, max=1, help=text)]
 
 
 # The command line's form of each field of `CallOptions`, which has the defaults.
@@ -65,49 +58,47 @@ CALL_OPTIONS: dict[str, Any] = {
     "karyotype_file": KaryotypeFile,
     "region": Annotated[
         list[str] | None,
-        typer.Option(help="Bands or GRCh38 positions, as from FISH or an array. Repeats."),
+        Option(help="Bands or GRCh38 positions, as from FISH or an array. Repeats."),
     ],
     "change": Annotated[
-        list[Direction] | None, typer.Option(case_sensitive=False, help="One for each --region.")
+        list[Direction] | None, Option(case_sensitive=False, help="One for each --region.")
     ],
     "fraction": Annotated[
         list[float] | None,
-        typer.Option(min=0, max=1, help="The share of cells expected, one for each --region."),
+        Option(min=0, max=1, help="The share of cells expected, one for each --region."),
     ],
     "earlier": _file("The results of the patient's last sample, whose clones to follow.", "DIR"),
     "alleles": _file("The cells' alleles: cellsnp-lite's folder, or Numbat's table.", "PATH"),
     "method": Annotated[
-        Method,
-        typer.Option(case_sensitive=False, help="The published two suit one sorted cell type."),
+        Method, Option(case_sensitive=False, help="The published two suit one sorted cell type.")
     ],
     "normalization": Annotated[
-        Normalization, typer.Option(case_sensitive=False, help="sc2p is for read counts.")
+        Normalization, Option(case_sensitive=False, help="sc2p is for read counts.")
     ],
     "normal": _cells("Cells known to be normal, as in cell_type=T,NK, or a control matrix."),
     "batch": _labels("Each cell's library, in place of those found; or none."),
     "cell_types": _labels("Each cell's type."),
     "profiles": _file("Normal expression profiles, in place of those shipped."),
     "doublets": Annotated[
-        bool, typer.Option("--doublets", help="Leave out droplets that seem to hold two cells.")
+        bool, Option("--doublets", help="Leave out droplets that seem to hold two cells.")
     ],
     "layer": Layer,
     "metadata": _file("A table of barcodes, whose columns other options can name."),
     "cells": _cells("Use only these cells, as in sample=P1."),
     "genes": _file("Gene positions of your own.", "GTF"),
     "min_genes": Annotated[
-        int | None, typer.Option(min=1, help="Leave out cells with fewer genes (UMI data: 200).")
+        int | None, Option(min=1, help="Leave out cells with fewer genes (UMI data: 200).")
     ],
     "max_mito": _share("Leave out cells over this mitochondrial share (UMI: 0.2)."),
     "min_gene_share": _share("Leave out genes seen in a smaller share of cells (0.001)."),
-    "seed": Annotated[int, typer.Option(min=0, help="For the random choices of the fit.")],
+    "seed": Annotated[int, Option(min=0, help="For the random choices of the fit.")],
 }
 
 
 def with_call_options(*, without: Collection[str] = ()) -> Callable[[Command], Command]:
     """Give a command `CALL_OPTIONS` beside its own. It gets them as its first parameter."""
-    defaults = {each.name: each.default for each in fields(CallOptions)} | {
-        "counts": Parameter.empty
-    }
+    defaults = {each.name: each.default for each in fields(CallOptions)}
+    defaults["counts"] = Parameter.empty
     shared = [
         Parameter(name, Parameter.KEYWORD_ONLY, default=defaults.get(name), annotation=form)
         for name, form in CALL_OPTIONS.items()
@@ -130,7 +121,7 @@ def with_call_options(*, without: Collection[str] = ()) -> Callable[[Command], C
 def _call_options(given: dict[str, Any]) -> CallOptions:
     file = given.pop("karyotype_file")
     if file and given["karyotype"] is not None:
-        raise typer.BadParameter("give --karyotype or --karyotype-file, not both.")
+        raise BadParameter("give --karyotype or --karyotype-file, not both.")
     given["karyotype"] = karyotype_text(given["karyotype"], file)
     given |= {name: tuple(given[name] or ()) for name in ("region", "change", "fraction")}
     named = (key for key in FILES_OR_COLUMNS if given.get(key) is not None)
@@ -138,11 +129,7 @@ def _call_options(given: dict[str, Any]) -> CallOptions:
     try:
         return CallOptions(**given).checked()
     except InputError as error:
-        raise typer.BadParameter(with_flags(str(error))) from None
-
-
-def column_names(given: list[str] | None) -> tuple[str, ...]:
-    return tuple(name.strip() for text in given or () for name in text.split(",") if name.strip())
+        raise BadParameter(with_flags(str(error))) from None
 
 
 def karyotype_text(karyotype: str | None, file: Path | None) -> str | None:

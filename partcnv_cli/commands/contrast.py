@@ -1,59 +1,60 @@
+"""partcnv contrast: the genes that differ in a clone."""
+
 from pathlib import Path
 from typing import Annotated, Any
 
-import typer
+from typer import Argument, BadParameter, Option
 
 from partcnv_cli.commands import arguments
 from partcnv_cli.contrast.contrast_options import Against, ContrastOptions
 from partcnv_cli.data.options import file_or_column
-from partcnv_cli.terminal import print_table, progress, say
+from partcnv_cli.terminal import print_table, progress, say, say_each
 
 
 def contrast(
     counts: Annotated[
-        Path, typer.Argument(help="The counts that were called. For a cohort, its sample sheet.")
+        Path, Argument(help="The counts that were called. For a cohort, its sample sheet.")
     ],
     *,
-    calls: Annotated[Path, typer.Option(metavar="DIR", help="The --out of `call` or `batch`.")],
-    out: Annotated[Path, typer.Option(metavar="DIR", help="A new folder, or that of the calls.")],
+    calls: Annotated[Path, Option(metavar="DIR", help="The --out of `call` or `batch`.")],
+    out: Annotated[Path, Option(metavar="DIR", help="A new folder, or that of the calls.")],
     cell_types: Annotated[
-        str | None,
-        typer.Option(metavar="FILE|COLUMN", help="Each cell's type. Without it, clusters."),
+        str | None, Option(metavar="FILE|COLUMN", help="Each cell's type. Without it, clusters.")
     ] = None,
     reference: Annotated[
         list[str] | None,
-        typer.Option(
+        Option(
             metavar="MATRIX|COLUMN=VALUES",
             help="Healthy people's cells, as in sample=BM1,BM2. Repeats.",
         ),
     ] = None,
     reference_types: Annotated[
-        str | None, typer.Option(metavar="FILE|COLUMN", help="The healthy cells' types.")
+        str | None, Option(metavar="FILE|COLUMN", help="The healthy cells' types.")
     ] = None,
     against: Annotated[
         list[Against] | None,
-        typer.Option(case_sensitive=False, help="Compare clones with these alone. Repeats."),
+        Option(case_sensitive=False, help="Compare clones with these alone. Repeats."),
     ] = None,
     gene_sets: Annotated[
         list[Path] | None,
-        typer.Option(metavar="FILE.gmt", help="Gene sets to test for enrichment. Repeats."),
+        Option(metavar="FILE.gmt", help="Gene sets to test for enrichment. Repeats."),
     ] = None,
-    min_cells: Annotated[int, typer.Option(min=10, help="The cells that each group needs.")] = 20,
+    min_cells: Annotated[int, Option(min=10, help="The cells that each group needs.")] = 20,
     metadata: Annotated[
         Path | None,
-        typer.Option(metavar="FILE", help="A table of barcodes, whose columns options can name."),
+        Option(metavar="FILE", help="A table of barcodes, whose columns options can name."),
     ] = None,
     genes: Annotated[
-        Path | None, typer.Option(metavar="GTF", help="The GTF of the calls, if they had one.")
+        Path | None, Option(metavar="GTF", help="The GTF of the calls, if they had one.")
     ] = None,
     threads: arguments.Threads = 1,
     force: arguments.Force = False,
 ) -> None:
     """Find the genes that differ in a clone, in one sample or across a cohort's patients."""
     if not reference and (reference_types or Against.REFERENCE in (against or ())):
-        raise typer.BadParameter("give the healthy cells with --reference.")
+        raise BadParameter("give the healthy cells with --reference.")
     if reference and against and Against.REFERENCE not in against:
-        raise typer.BadParameter("add --against reference, or leave out --reference.")
+        raise BadParameter("add --against reference, or leave out --reference.")
     from partcnv_cli.contrast.one_sample import run_contrast
     from partcnv_cli.io.folder import SUMMARY
 
@@ -87,8 +88,7 @@ def contrast(
 
 
 def _print_comparisons(summary: dict[str, Any]) -> None:
-    for warning in summary["warnings"]:
-        say(f"warning: {warning}")
+    say_each("warning", summary["warnings"])
     if rows := [
         pair | {"markers": summary["markers"].get(pair["cell_type"]) or None}
         for pair in summary["comparisons"]

@@ -6,19 +6,22 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Annotated
 
-import typer
+from typer import Argument, BadParameter, Exit, Option
+
+from partcnv_cli.errors import InputError
+from partcnv_cli.terminal import print_table, printable, say
 
 
 def parse(
     karyotype: Annotated[
-        str | None, typer.Argument(metavar="ISCN", help="A karyotype, in quotes.")
+        str | None, Argument(metavar="ISCN", help="A karyotype, in quotes.")
     ] = None,
     file: Annotated[
         Path | None,
-        typer.Option(help="Read one karyotype a line from this UTF-8 file; - is standard input."),
+        Option(help="Read one karyotype a line from this UTF-8 file; - is standard input."),
     ] = None,
     as_json: Annotated[
-        bool, typer.Option("--json", help="Print one line of JSON for each karyotype.")
+        bool, Option("--json", help="Print one line of JSON for each karyotype.")
     ] = False,
 ) -> None:
     """Show a karyotype's clones, and the gains and losses of each."""
@@ -27,15 +30,12 @@ def parse(
     elif file is not None and karyotype is None:
         answered = _answer_file(file, as_json)
     else:
-        raise typer.BadParameter("give either a karyotype or --file.")
+        raise BadParameter("give either a karyotype or --file.")
     if not answered:
-        raise typer.Exit(1)
+        raise Exit(1)
 
 
 def _answer_file(path: Path, as_json: bool) -> bool:
-    from partcnv_cli.errors import InputError
-    from partcnv_cli.terminal import say
-
     source = sys.stdin.fileno() if str(path) == "-" else path
     with open(source, encoding="utf-8-sig", errors="replace") as file:  # noqa: PTH123
         answers = [
@@ -63,7 +63,6 @@ def _answer(text: str, as_json: bool, heading: str) -> bool:
     from partcnv_cli.karyotype import display
     from partcnv_cli.karyotype.misread import KaryotypeError
     from partcnv_cli.karyotype.reading import read_karyotype
-    from partcnv_cli.terminal import print_table, printable, say
 
     try:
         karyotype = read_karyotype(text)

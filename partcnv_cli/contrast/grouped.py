@@ -10,13 +10,14 @@ import pandas as pd
 from scipy import sparse
 
 from partcnv_cli.analysis import ABERRANT_FROM
-from partcnv_cli.cohort.matrices import Source, called_counts
+from partcnv_cli.cohort.matrices import called_counts
 from partcnv_cli.contrast.clusters import find_clusters
 from partcnv_cli.contrast.compared_genes import ComparedGenes, describe_features
 from partcnv_cli.contrast.contrast_options import Against, ContrastOptions
 from partcnv_cli.contrast.depth import FEWEST_GENES
 from partcnv_cli.contrast.groups import Comparison, matched, rows_by_type, within_types
 from partcnv_cli.contrast.reference import HealthyCells
+from partcnv_cli.data.options import CallOptions
 from partcnv_cli.data.region import Region
 from partcnv_cli.errors import InputError
 from partcnv_cli.results.contrast_names import ALL_CLONES, NORMAL, REFERENCE, UNMATCHED
@@ -71,7 +72,9 @@ def group_cells(
     group, aberrant = _confident_labels(calls, summary), calls["call"].eq("aberrant").to_numpy()
     if (gtf := summary["parameters"]["genes"]) and not options.genes:
         raise InputError(f"the calls placed genes by {gtf}. Give it as `genes=`.")
-    source = Source(options.counts, options.metadata, options.cell_types)
+    source = CallOptions(
+        counts=options.counts, metadata=options.metadata, cell_types=options.cell_types
+    )
     matrix, labels = called_counts(results, barcodes, listed, source, checksum, threads)
 
     # The regions whose expression made the calls. A copy-neutral change is told by its alleles.

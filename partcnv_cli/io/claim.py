@@ -9,6 +9,7 @@ its own. A run whose workspace has gone can neither do that nor publish.
 """
 
 import fcntl
+import os
 import secrets
 import shutil
 from collections.abc import Iterator
@@ -18,7 +19,7 @@ from pathlib import Path
 from partcnv_cli.errors import InputError
 
 CLAIM = ".partcnv-claim"
-LOCK, OTHERS = "lock", "others"
+LOCK, STAGING, OTHERS = "lock", "new", "others"
 
 
 class BusyError(InputError):
@@ -27,25 +28,34 @@ class BusyError(InputError):
 
 @contextmanager
 def claim(folder: Path) -> Iterator[Path]:
-    """Yield a workspace in the folder, which is removed afterwards."""
+    """Yield an empty folder in a workspace. Both go afterwards, as does a new `folder` if empty."""
+    if os.path.lexists(folder) and not folder.is_dir():
+        raise InputError(f"{folder} is not a folder. Give a folder, new or existing, as `out=`.")
     home = folder / CLAIM
     workspace = home / secrets.token_hex(8)
-    with ExitStack() as stack:
-        stack.callback(_remove_if_empty, home)
-        stack.callback(shutil.rmtree, workspace, ignore_errors=True)
+    with ExitStack() as afterwards:
+        for new in reversed([each for each in (folder, *folder.parents) if not each.exists()]):
+            afterwards.callback(_remove_if_empty, new)
+        folder.mkdir(parents=True, exist_ok=True)
+        afterwards.callback(_remove_if_empty, home)
+        afterwards.callback(shutil.rmtree, workspace, ignore_errors=True)
         try:
             (workspace / OTHERS).mkdir(parents=True)
+            (workspace / STAGING).mkdir()
             with (home / LOCK).open("ab") as lock:
                 _lock(lock.fileno(), folder)
-                stack.callback((home / LOCK).unlink, missing_ok=True)
-                yield workspace
-        except (FileNotFoundError, FileExistsError):
-            if (workspace / OTHERS).exists():
-                raise
-            raise BusyError(
-                f"{folder} was removed, or taken by another run, while this one worked. "
-                "Give each run its own `out=`."
-            ) from None
+                afterwards.callback((home / LOCK).unlink, missing_ok=True)
+                yield workspace / STAGING
+        except OSError as error:
+            moved = isinstance(error, FileNotFoundError | FileExistsError)
+            if moved and not (workspace / OTHERS).exists():
+                raise BusyError(
+                    f"{folder} was removed, or taken by another run, while this one worked. "
+                    "Give each run its own `out=`."
+                ) from None
+            if CLAIM in str(error.filename):
+                error.filename = str(folder)
+            raise
 
 
 def shut_out_others(workspace: Path) -> None:

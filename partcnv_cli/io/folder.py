@@ -10,13 +10,14 @@ import itertools
 import json
 import logging
 import os
+import secrets
 from collections.abc import Collection, Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 
 from partcnv_cli.errors import InputError
-from partcnv_cli.io.claim import CLAIM, BusyError, claim, shut_out_others
+from partcnv_cli.io.claim import BusyError, claim, shut_out_others
 
 SUMMARY = "summary.json"
 LEDGER = ".partcnv-files.json"
@@ -36,13 +37,6 @@ class Ledger:
     @property
     def files(self) -> dict[str, str]:
         return self.results | self.added
-
-
-@dataclass(frozen=True)
-class Swap:
-    old: set[str]
-    kept: set[str]  # those of the old files that are set aside
-    new: set[str]
 
 
 @contextmanager
@@ -65,7 +59,7 @@ def result_folder(
             )
         return earlier
 
-    with _workspace(out) as staging:
+    with claim(out) as staging:
         earlier = replaceable()
         leaving = [(out / name).resolve() for name in earlier.files]
         for path in map(Path.resolve, inputs):
@@ -85,7 +79,7 @@ def result_folder(
             kept |= earlier.results.keys()
         if kept or earlier.added.keys() - {*remade, *new}:
             kept |= earlier.added.keys()
-        _publish(staging, out, Swap(set(earlier.files), kept, set(new)), earlier, Ledger(new))
+        _publish(staging, out, earlier, Ledger(new), new=new, kept=kept)
 
 
 @contextmanager
@@ -98,7 +92,7 @@ def added_files(folder: Path, *, force: bool = False) -> Iterator[Path]:
     unfinished = InputError(f"{folder} has no {SUMMARY}. Give the folder of a finished run.")
     if not folder.is_dir():
         raise unfinished
-    with _workspace(folder) as staging:
+    with claim(folder) as staging:
         earlier = _read_ledger(folder)
         if not (folder / SUMMARY).is_file():
             raise unfinished
@@ -113,28 +107,36 @@ def added_files(folder: Path, *, force: bool = False) -> Iterator[Path]:
         old = {name: digest for name, digest in earlier.added.items() if name in new}
         if old and not force:
             raise InputError(f"{folder / min(old)} already exists. Add `force=` to replace it.")
-        swap = Swap(set(old), _edited(folder, old), set(new))
-        _publish(staging, folder, swap, earlier, replace(earlier, added=earlier.added | new))
+        after = replace(earlier, added=earlier.added | new)
+        _publish(staging, folder, earlier, after, new=new, kept=_edited(folder, old))
 
 
 @contextmanager
-def _workspace(out: Path) -> Iterator[Path]:
-    if os.path.lexists(out) and not out.is_dir():
-        raise InputError(f"{out} is not a folder. Give a folder, new or existing, as `out=`.")
-    created = [folder for folder in (out, *out.parents) if not folder.exists()]
+def drafted(path: Path) -> Iterator[Path]:
+    """Yield a hidden name beside `path` to write to. On success, that file takes its place."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(f".partcnv-{secrets.token_hex(8)}")
     try:
-        out.mkdir(parents=True, exist_ok=True)
-        with claim(out) as workspace:
-            staging = workspace / "new"
-            staging.mkdir()
-            yield staging
-    except BaseException as error:
-        for folder in created:
-            with suppress(OSError):
-                folder.rmdir()
-        if isinstance(error, OSError) and CLAIM in str(error.filename):
-            error.filename = str(out)
+        yield draft
+        draft.replace(path)
+    except OSError as error:
+        if error.filename == str(draft):
+            error.filename = str(path)
         raise
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def new_file(path: Path) -> AbstractContextManager[Path]:
+    """As `drafted`, for a name that must be free."""
+    if os.path.lexists(path):
+        raise InputError(f"{path} already exists. Give `out=` the name of a new file.")
+    return drafted(path)
+
+
+def file_digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def _read_ledger(out: Path) -> Ledger:
@@ -165,7 +167,7 @@ def _refuse_foreign(out: Path, names: Iterable[str], ledger: Ledger) -> None:
 
 
 def _edited(out: Path, files: dict[str, str]) -> set[str]:
-    return {name for name, digest in files.items() if _digest(out / name) != digest}
+    return {name for name, digest in files.items() if file_digest(out / name) != digest}
 
 
 def _command(folder: Path, names: Collection[str]) -> object:
@@ -181,14 +183,17 @@ def _seal(staging: Path) -> dict[str, str]:
     files = sorted(path for path in staging.rglob("*") if path.is_file())
     for path in files:
         _flush(path)  # which is when a network disk reports that it is full
-    digests = {path.relative_to(staging).as_posix(): _digest(path) for path in files}
+    digests = {path.relative_to(staging).as_posix(): file_digest(path) for path in files}
     shut_out_others(staging.parent)
     return digests
 
 
-def _publish(staging: Path, out: Path, swap: Swap, before: Ledger, after: Ledger) -> None:
-    """Swap the old files for the new by renames alone, and undo them if one fails."""
+def _publish(
+    staging: Path, out: Path, before: Ledger, after: Ledger, *, new: Collection[str], kept: set[str]
+) -> None:
+    """Swap old files for the `new` by renames, undone if one fails. The `kept` are set aside."""
     workspace = staging.parent
+    old = before.files.keys() - (after.files.keys() - new)
     # Whenever the run is killed, the ledger in place lists every file of either run.
     during = Ledger(before.results | after.results, before.added | after.added, finished=False)
     for name, ledger in (("before", before), ("during", during), ("after", after)):
@@ -198,10 +203,10 @@ def _publish(staging: Path, out: Path, swap: Swap, before: Ledger, after: Ledger
     aside = next(folder for folder in numbered if not os.path.lexists(folder))
     # What is kept never passes through the workspace, which a killed run would lose.
     moves = [
-        (out / name, aside / name if name in swap.kept else workspace / f"old-{number}")
-        for number, name in enumerate(sorted(swap.old, key=lambda name: (name != SUMMARY, name)))
+        (out / name, aside / name if name in kept else workspace / f"old-{number}")
+        for number, name in enumerate(sorted(old, key=lambda name: (name != SUMMARY, name)))
     ]
-    moves += [(staging / n, out / n) for n in sorted(swap.new, key=lambda n: (n == SUMMARY, n))]
+    moves += [(staging / n, out / n) for n in sorted(new, key=lambda n: (n == SUMMARY, n))]
 
     (workspace / "during").replace(out / LEDGER)
     done = []
@@ -217,19 +222,14 @@ def _publish(staging: Path, out: Path, swap: Swap, before: Ledger, after: Ledger
             target.rename(source)
         (workspace / "before").replace(out / LEDGER)
         raise
-    if swap.kept:
+    if kept:
         logging.getLogger("partcnv").warning(
             "note: set aside in %r, since they were edited or made by another command: %s.",
             str(aside),
-            ", ".join(sorted(swap.kept)),
+            ", ".join(sorted(kept)),
         )
 
 
 def _flush(path: Path) -> None:
     with path.open("rb+") as file:
         os.fsync(file.fileno())
-
-
-def _digest(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()

@@ -85,6 +85,7 @@ def test_the_pages_tell_the_course_and_every_link_leads_somewhere(cohort):
     assert [page.name for page in pages[1:]] == ["P1.html", "p1.2.html"]
     overview, patient, failed = map(page_text, pages)
     assert "S400 ! day 400 MDS – 30% 25% 30%* 40%" in overview
+    assert " Sample With a warning" in overview
     assert "Failed: Corrupt." in overview and "no result. Corrupt." in failed
     assert "Clone 3 (−5q, −7, +8) is new, and is detected in 30%" in patient
     assert "Clone 2 50% 40% to 56% Not detected 2.0% would have shown" in patient

@@ -2,8 +2,7 @@
 
 import json
 import shutil
-import subprocess
-import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from counts.forms import run
@@ -156,9 +155,9 @@ def test_tasks_that_start_together_follow_a_patient_and_every_change_reaches_the
         rows = table(*options)
         return [rows[name]["verdict"] for name in ("diagnosis", "remission", "relapse")]
 
-    command = [sys.executable, "-m", "partcnv_cli", *batch, "--task"]
-    tasks = [subprocess.Popen([*command, task], stderr=subprocess.DEVNULL) for task in "123"]
-    assert [task.wait() for task in tasks] == [0, 0, 0]
+    with ThreadPoolExecutor(3) as pool:
+        tasks = pool.map(lambda task: partcnv(*batch, "--task", task), "123")
+    assert [task.returncode for task in tasks] == [0, 0, 0]
     assert verdicts() == ["detected", "not_detected", "detected"]
     summary = json.loads((out / "relapse/summary.json").read_text())
     assert summary["parameters"]["earlier"] == "remission"

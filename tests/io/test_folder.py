@@ -14,6 +14,7 @@ from pathlib import Path
 
 import pytest
 from counts.forms import call_arguments, called, run, sample, write_h5, write_lines, write_mtx
+from simulated import STORED
 from support import partcnv
 
 from partcnv_cli.errors import InputError
@@ -240,16 +241,22 @@ def test_killed_at_every_step_of_publishing(replacing, tmp_path):
     assert 4 < step < 19
 
 
+def limit_files():
+    resource.setrlimit(resource.RLIMIT_FSIZE, (1_000, 1_000))
+
+
 def test_a_full_disk_keeps_the_earlier_results(counts, out):
     called(counts, out)
     before = contents(out)
-
-    def limit_files():
-        resource.setrlimit(resource.RLIMIT_FSIZE, (1_000, 1_000))
-
     done = partcnv(*call_arguments(counts, out, "--force"), status=1, preexec_fn=limit_files)
     assert "space" in done.stderr
     assert contents(out) == before
+
+
+def test_a_full_disk_leaves_no_part_of_a_report(tmp_path):
+    done = partcnv("report", STORED, "--out", tmp_path / "a.html", status=1, preexec_fn=limit_files)
+    assert "space" in done.stderr
+    assert contents(tmp_path) == {}
 
 
 @pytest.mark.parametrize("failing", range(6))

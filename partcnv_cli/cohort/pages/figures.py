@@ -62,7 +62,7 @@ def cells_and_depth(samples: Sequence[CohortSample]) -> Drawing | None:
     for sample, x, y in zip(samples, across(cells), up(counts), strict=True):
         colour = WARNED if sample.summary["warnings"] else INK
         drawing.circle(x, y, 3.5, sample.name, fill=colour, fill_opacity=0.6)
-    drawing.legend({"CohortSample": INK, "With a warning": WARNED}, 70)
+    drawing.legend({"Sample": INK, "With a warning": WARNED}, 70)
     return drawing
 
 
