@@ -37,6 +37,7 @@ from partcnv_cli.terminal import say, say_each
 
 # How often a task looks whether another has finished the earlier sample that both need.
 WAIT_SECONDS = 1.0
+STOPS = (signal.SIGINT, signal.SIGTERM)
 
 
 @dataclass(frozen=True)
@@ -76,8 +77,11 @@ def run_jobs(jobs: Sequence[Job], settings: Settings, *, at_once: int) -> set[st
                 return job, "failed", lost_earlier(job.earlier)
             receiver, sender = context.Pipe(duplex=False)
             process = context.Process(target=_work, args=(job, settings, sender), daemon=True)  # type: ignore[attr-defined]
-            with sender:
-                process.start()
+            # Python would ignore an exit that is raised while it forks, and run on.
+            signal.pthread_sigmask(signal.SIG_BLOCK, STOPS)
+            process.start()
+            signal.pthread_sigmask(signal.SIG_UNBLOCK, STOPS)
+            sender.close()
             running[receiver] = process, job
         answered: Any = wait(running)[0]
         process, job = running.pop(answered)
@@ -105,6 +109,7 @@ def _work(job: Job, settings: Settings, parent: Connection) -> None:
     # Ctrl-C reaches every process. The parent answers it, and this one then tidies up and leaves.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     signal.signal(signal.SIGTERM, _leave)
+    signal.pthread_sigmask(signal.SIG_UNBLOCK, STOPS)
     try:
         parent.send(("done" if _call_in_turn(job, settings) else "unchanged", ""))
     except (InputError, OSError) as error:

@@ -19,6 +19,14 @@ HEADER = "sample\tcounts\tkaryotype\tpatient\ttimepoint\tmin_genes\n"
 PLAIN = "46,XX[20]"
 # For the tests that are not about the fit: with nothing to look for, this method ends at once.
 QUICK = ("--method", "partcnv")
+# The command, which gets a signal just as it has forked.
+STOPPED_AT_FORK = """
+import os, signal
+from partcnv_cli.cli import main
+signal.signal(signal.SIGINT, signal.default_int_handler)  # A job in the background ignores it.
+os.register_at_fork(after_in_parent=lambda: signal.raise_signal({}))
+main()
+"""
 
 
 @pytest.fixture
@@ -155,6 +163,23 @@ def test_a_stopped_run_is_reported_and_made_good(study, stopped):
 
     batch(study, rows)
     assert verdicts(study) == [("first", "detected"), ("second", "nothing_to_test")]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems do not fork")
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
+def test_a_stop_is_heeded_while_a_sample_starts(study, stop):
+    (study / "sheet.tsv").write_text(sheet_text([("a", "a.h5", LOSS_7), ("b", "a.h5", LOSS_7)]))
+    command = [
+        sys.executable,
+        "-c",
+        STOPPED_AT_FORK.format(stop),
+        "batch",
+        "sheet.tsv",
+        "--out=out",
+    ]
+    done = subprocess.run(command, cwd=study, capture_output=True, text=True)
+    assert (done.returncode, done.stderr) == (128 + stop, "")
+    assert not (study / "out/b").exists()
 
 
 def test_a_rerun_sets_aside_what_was_edited_or_added(study):
