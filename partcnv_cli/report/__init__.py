@@ -19,6 +19,8 @@ def require_extra() -> None:
 
 def render_report(folder: Path) -> str:
     require_extra()
+    from jinja2 import UndefinedError
+
     from partcnv_cli.report.page import render_page
     from partcnv_cli.results.result_folders import open_results
 
@@ -26,7 +28,7 @@ def render_report(folder: Path) -> str:
     try:
         # The name of the folder, or of a file, may not be UTF-8.
         return render_page(results).encode(errors="replace").decode()
-    except (LookupError, ValueError, TypeError) as error:
+    except (LookupError, ValueError, TypeError, UndefinedError) as error:
         raise InputError(
             f"a file in {folder} is damaged or was edited ({error!r}). Run `partcnv call` again."
         ) from error

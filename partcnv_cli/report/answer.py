@@ -1,28 +1,13 @@
-"""The answer that a sample's changes and clones add up to, in plain words."""
+"""The answer that a sample's changes and clones add up to. `explanation.html` goes on from it."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from partcnv_cli.report.wording import (
-    ReportedChange,
-    group_name,
-    has_share,
-    metaphase_count,
-    percent,
-    plain,
-    sentence_case,
-)
+from partcnv_cli.report.cell_groups import cell_group
+from partcnv_cli.report.wording import ReportedChange, has_share, percent, sentence_case
 from partcnv_cli.results.lineage_words import lineage_words
 
-NOT_SEARCHED = (
-    "No gain or loss was given, and the rest of the genome was not searched. A lack of calls does "
-    "not show that the cells are normal."
-)
-NOT_NORMAL = (
-    "This does not show that the cells are normal. A small clone, a short change or a change in "
-    "every cell can be missed, and balanced changes and mutations cannot be seen."
-)
 # Changes that a sentence names. More are counted.
 MAX_NAMED = 3
 
@@ -41,13 +26,11 @@ class Answer:
         if not self.found:
             nothing = "No gain or loss was detected."
             return nothing if self.searched else "There was no gain or loss to look for."
-        if not (shown := _having(self.found, "detected")):
-            return (
-                f"A clone was detected from its changes together, in {self._clonal()} of the cells."
-            )
+        if not (shown := having(self.found, "detected")):
+            return f"A clone was detected from its changes together, in {self.clonal} of the cells."
         were = "was" if len(shown) == 1 else "were"
-        share = percent(shown[0]["fraction"]) if len(shown) == 1 else self._clonal()
-        return sentence_case(f"{_named(shown)} {were} detected, in {share} of the cells.")
+        share = percent(shown[0]["fraction"]) if len(shown) == 1 else self.clonal
+        return sentence_case(f"{named(shown)} {were} detected, in {share} of the cells.")
 
     @property
     def whose(self) -> str:
@@ -58,30 +41,12 @@ class Answer:
             groups.setdefault(lineage_words(clone), []).append(clone)
         said = []
         for words, some in groups.items():
-            names = [group_name(clone["id"]).lower() for clone in some]
+            names = [_lower_name(clone) for clone in some]
             who = _joined(names) if len(groups) > 1 else "the clone" + "s" * (len(some) > 1)
             types = dict.fromkeys(name for clone in some for name in clone["cell_types"])
             labelled = f", labelled {_joined([f'“{name}”' for name in types])}" if types else ""
             said.append(f"{who} {'are' if len(some) > 1 else 'is'} in {words}{labelled}.")
         return " ".join(map(sentence_case, said))
-
-    @property
-    def explanation(self) -> list[str]:
-        """The sentences under the headline."""
-        alleles = self.summary["parameters"]["alleles"]
-        data, were = ("expression and alleles", "were") if alleles else ("expression", "was")
-        cells = f"The gene {data} of {self.summary['qc']['passed']:,} cells {were} searched"
-        if self.listed:
-            rest = ", and along the rest of the genome" if self.searched else ""
-            said = [f"{cells} for {_named(self.listed)}{rest}.", *self._extent(), *self._caveats()]
-        elif self.searched:
-            said = [f"{cells} along the whole genome."]
-            said += [] if self.found else [*self._reach(), NOT_NORMAL]
-        else:
-            said = [NOT_SEARCHED]
-        if self.found:
-            said.append(f"What was not listed rests on {data} alone, so confirm it in DNA.")
-        return said + self._on_donor()
 
     @property
     def since_earlier(self) -> dict[str, str]:
@@ -91,35 +56,30 @@ class Answer:
 
         def carried(clone: dict[str, Any]) -> str:
             changes = (f.symbol for f in self.listed if f["id"] in clone["aberrations"])
-            return f"{group_name(clone['id']).lower()} ({', '.join(changes)})"
+            return f"{_lower_name(clone)} ({', '.join(changes)})"
 
-        def having(*verdicts: str) -> list[str]:
+        def judged(*verdicts: str) -> list[str]:
             return [carried(clone) for clone in clones if clone["verdict"] in verdicts]
 
         lines = {
-            "Still there": having("detected"),
-            "No longer seen": having("not_detected"),
-            "Neither seen nor ruled out": having("inconclusive", "untested"),
+            "Still there": judged("detected"),
+            "No longer seen": judged("not_detected"),
+            "Neither seen nor ruled out": judged("inconclusive", "untested"),
             "New": [change.name for change in self.found if change["new"]],
             "Lost": [
-                f"{group_name(clone['id']).lower()} now lacks {names[change]}"
+                f"{_lower_name(clone)} now lacks {names[change]}"
                 for clone in clones
                 for change in clone["lost"]
             ],
         }
         return {key: sentence_case("; ".join(some)) for key, some in lines.items() if some}
 
-    def _reach(self) -> list[str]:
-        """So that nothing in 80 cells does not read like nothing in 10,000."""
-        limits = self.summary["detection_limits"]
-        if not (limit := limits.get("loss_7")):
-            return []
-        return [f"Monosomy 7, for one, would usually show from {percent(limit)} of the cells."]
-
-    def _clonal(self) -> str:
+    @property
+    def clonal(self) -> str:
         return percent(min(sum(c["fraction"] for c in self.summary["clones"] if has_share(c)), 1))
 
-    def _seen_clones(self) -> list[dict[str, Any]]:
+    @property
+    def seen_clones(self) -> list[dict[str, Any]]:
         return [c for c in self.summary["clones"] if c["verdict"] == "detected" and not c["found"]]
 
     def _descendants(self, clones: list[dict[str, Any]]) -> list[dict[str, Any]]:
@@ -129,7 +89,7 @@ class Answer:
         return self._descendants(clones + more) if more else clones
 
     def _on_listed(self) -> str:
-        clones = self._seen_clones()
+        clones = self.seen_clones
         share = percent(sum(c["fraction"] for c in self._descendants(clones) if has_share(c)))
         if all(change["earlier"] for change in self.listed):
             if clones:
@@ -137,78 +97,17 @@ class Answer:
             if all(c["verdict"] == "not_detected" for c in self.summary["clones"] if c["earlier"]):
                 return "No earlier clone was detected."
         # A clone's changes together can show what none of them does alone.
-        if clones and not _having(self.listed, "detected"):
+        if clones and not having(self.listed, "detected"):
             return f"The clone was detected from its changes together, in {share} of the cells."
         return headline(self.listed)
 
     def _on_others(self) -> str:
-        if not (shown := _having(self.found, "detected")):
+        if not (shown := having(self.found, "detected")):
             return ""
-        also = " also" if _having(self.listed, "detected") else ""
+        also = " also" if having(self.listed, "detected") else ""
         if len(shown) == 1:
             return sentence_case(f"{shown[0].name}, which was not listed, was{also} detected.")
         return f"{len(shown)} changes that were not listed were{also} detected."
-
-    def _extent(self) -> list[str]:
-        """How common the listed changes are."""
-        summary, share = self.summary, self.listed[0]["metaphase_fraction"]
-        if len(self.listed) > 1:
-            if len(_having(self.listed, "detected")) < len(self.listed):
-                return []
-            return [f"In all, {self._clonal()} of the cells are in a clone."]
-        if share is not None and summary["karyotype"] is None:
-            return [f"It was expected in {percent(share)} of the cells."]
-        if count := metaphase_count(share, summary["metaphases"]):
-            bound = "up to " if any(clone["composite"] for clone in summary["clones"]) else ""
-            return [f"The karyotype has it in {bound}{count} metaphases ({percent(share)})."]
-        return []
-
-    def _caveats(self) -> list[str]:
-        """What the verdicts other than `detected` do and do not mean."""
-        said, listed = [], self.listed
-        if absent := _having(listed, "not_detected"):
-            limits = [change["smallest_detectable_fraction"] for change in absent]
-            if len(absent) < len(listed):
-                said.append(f"The cells do not show {_all_of(absent)}.")
-            if None not in limits:
-                said.append(
-                    f"A clone of {percent(max(limits))} of the cells or more should have been "
-                    "seen; a smaller one is not ruled out."
-                )
-            expected = self._seen_clones() or any(change["earlier"] for change in absent)
-            if len(absent) == len(listed) and not expected:
-                said.append(
-                    "If this is unexpected, check that the cells and the karyotype are of one "
-                    "patient and one date, and that the sample holds the affected lineage."
-                )
-        if unclear := _having(listed, "inconclusive"):
-            if len(listed) == 1:
-                said.append(f"{plain(unclear[0]['reason'])} This is not a negative result.")
-            else:
-                said.append(f"No conclusion can be drawn on {_all_of(unclear)}.")
-        untested = _having(listed, "untested")
-        if unfitted := [change for change in untested if not change.has_carriers]:
-            reason = plain(unfitted[0]["reason"])
-            said.append(f"No conclusion can be drawn on {_all_of(unfitted)}. {reason}")
-        if len(unfitted) < len(untested):
-            said.append(
-                "The method chosen divides the cells in two whether or not a clone is there, and "
-                "in a mixed sample it may divide them by cell type. Only the default method gives "
-                "a verdict."
-            )
-        return said
-
-    def _on_donor(self) -> list[str]:
-        if not (donor := self.summary["donor"]):
-            return []
-        said = [f"Of all the cells, {percent(donor['fraction'])} are the donor's."]
-        if donor["verdict"] == "not_detected":
-            limit = donor["smallest_detectable_fraction"]
-            bound = "" if limit is None else f", but under {percent(limit)} is not ruled out"
-            said.append(f"None of the patient's own cells was seen{bound}.")
-        elif donor["verdict"] == "inconclusive":
-            said.append("These data cannot say whether any of the patient's own cells are left.")
-        return said
 
 
 def headline(findings: Sequence[ReportedChange]) -> str:
@@ -232,7 +131,7 @@ def headline(findings: Sequence[ReportedChange]) -> str:
         return sentence_case(f"{every} changes were detected.")
     if detected:
         return f"{detected} of the {total} changes {'was' if detected == 1 else 'were'} detected."
-    if all(verdict == "untested" for verdict in verdicts) and all(f.has_carriers for f in findings):
+    if set(verdicts) == {"untested"} and all(f.has_carriers for f in findings):
         return f"The {total} changes were assumed to be present, not tested."
     if "untested" in verdicts:
         return f"The {total} changes were not tested."
@@ -244,17 +143,21 @@ def headline(findings: Sequence[ReportedChange]) -> str:
     return f"{none}."
 
 
-def _having(findings: Sequence[ReportedChange], verdict: str) -> list[ReportedChange]:
+def having(findings: Sequence[ReportedChange], verdict: str) -> list[ReportedChange]:
     return [found for found in findings if found["verdict"] == verdict]
 
 
-def _named(findings: Sequence[ReportedChange]) -> str:
+def named(findings: Sequence[ReportedChange]) -> str:
     kinds = "changes" if any(each["change"] == "loh" for each in findings) else "gains and losses"
-    return _all_of(findings) if len(findings) <= MAX_NAMED else f"{len(findings)} {kinds}"
+    return all_of(findings) if len(findings) <= MAX_NAMED else f"{len(findings)} {kinds}"
 
 
-def _all_of(findings: Sequence[ReportedChange]) -> str:
+def all_of(findings: Sequence[ReportedChange]) -> str:
     return _joined([found.name for found in findings])
+
+
+def _lower_name(clone: dict[str, Any]) -> str:
+    return cell_group(clone["id"]).name.lower()
 
 
 def _joined(words: Sequence[str]) -> str:

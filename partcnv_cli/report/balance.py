@@ -1,16 +1,16 @@
 """The balance of the two haplotypes along each clone's autosomes."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from itertools import accumulate
-from typing import Any
 
 import pandas as pd
 
 from partcnv_cli.data.region import AUTOSOMES
 from partcnv_cli.genome.bands import chromosome_length
+from partcnv_cli.report.cell_groups import in_order
 from partcnv_cli.report.colours import CHANGE, INK
-from partcnv_cli.report.svg import CHARACTER, FULL_WIDTH, Drawing, Scale
-from partcnv_cli.report.wording import CHANGE_NAMES, ReportedChange, group_name, group_order
+from partcnv_cli.report.svg import FULL_WIDTH, Drawing, Scale
+from partcnv_cli.report.wording import CHANGE_NAMES, ReportedChange
 
 LEFT, TRACK, GAP = 140, 48, 16
 # With two copies alike, with one of them gained, and with one haplotype gone.
@@ -20,52 +20,45 @@ AXIS = 22
 
 
 def allele_balance(
-    table: pd.DataFrame, clones: Sequence[Mapping[str, Any]], findings: Sequence[ReportedChange]
+    table: pd.DataFrame | None, clones: Sequence[dict], findings: Sequence[ReportedChange]
 ) -> Drawing | None:
     """From `allele_balance.tsv`. None where no window has enough molecules."""
-    table = table.dropna(subset="minor_share")
-    if not (groups := sorted(set(table["clone"]), key=group_order)):
+    if table is None or (table := table.dropna(subset="minor_share")).empty:
         return None
+    groups = in_order(table["clone"])
     bottom = len(groups) * (TRACK + GAP)
     drawing = Drawing(FULL_WIDTH, bottom + AXIS + 8, "Allele balance along the genome, by clone")
     *starts, total = accumulate(map(chromosome_length, AUTOSOMES), initial=0)
     offsets, x = dict(zip(AUTOSOMES, starts, strict=True)), Scale(0, total, LEFT, FULL_WIDTH - 6)
     carried = {each["id"]: set(each["aberrations"]) - set(each["lost"]) for each in clones}
+    shown = [f for f in findings if f.has_carriers and f.refined.chromosome in offsets]
 
     marked = set()
     for number, group in enumerate(groups):
         top = number * (TRACK + GAP) + GAP / 2
         y = Scale(0, 0.5, top + TRACK - 4, top + 4)
-        for found in (f for f in findings if f.has_carriers and f["id"] in carried.get(group, ())):
-            if (region := found.refined).chromosome in offsets:
-                left, right = x(
-                    [offsets[region.chromosome] + e for e in (region.start, region.end)]
-                )
-                drawing.rect(left, top, right - left, TRACK, fill=_tint(found["change"]))
-                marked.add(found["change"])
+        for found in (f for f in shown if f["id"] in carried.get(group.label, ())):
+            offset = offsets[found.refined.chromosome]
+            left, right = x([offset + found.refined.start, offset + found.refined.end])
+            drawing.rect(left, top, right - left, TRACK, fill=_tint(found["change"]))
+            marked.add(found["change"])
         for share, label in LEVELS.items():
             drawing.line(x.start, y(share), x.end, y(share), css="grid")
             drawing.text(LEFT - 5, y(share) + 3, label, "end", css="tick small")
         for edge in (*starts, total):
             drawing.line(x(edge), top, x(edge), top + TRACK, css="grid")
-        own = table[table["clone"] == group]
+        own = table[table["clone"] == group.label]
         lefts, rights = (x(own["chromosome"].map(offsets) + own[end]) for end in ("start", "end"))
         steps = zip(lefts, y(own["minor_share"]), rights, strict=True)
         outline = "".join(f"M{left:.1f} {height:.1f}H{right:.1f}" for left, height, right in steps)
         drawing.path(outline, stroke=INK, stroke_width=2.5)
-        drawing.text(LEFT - 28, top + TRACK / 2 + 4, group_name(group), "end", css="strong")
+        drawing.text(LEFT - 28, top + TRACK / 2 + 4, group.name, "end", css="strong")
 
-    taken = 0.0
-    for chromosome, offset in offsets.items():
-        label, middle = chromosome[3:], x(offset + chromosome_length(chromosome) / 2)
-        half = len(label) * CHARACTER / 2
-        crowded = middle - half < taken + 1
-        drawing.text(middle, bottom + 6 + 11 * crowded, label, "middle", css="tick small")
-        taken = taken if crowded else middle + half
+    for name, offset in offsets.items():
+        drawing.crowded_label(x(offset + chromosome_length(name) / 2), bottom + 6, name[3:])
     drawing.text(LEFT - 28, bottom + 6, "Chromosome", "end", css="tick")
-    drawing.legend(
-        {name: _tint(kind) for kind, name in CHANGE_NAMES.items() if kind in marked}, LEFT
-    )
+    tints = {name: _tint(kind) for kind, name in CHANGE_NAMES.items() if kind in marked}
+    drawing.legend(tints, LEFT)
     return drawing
 
 

@@ -4,9 +4,8 @@ import numpy as np
 import pandas as pd
 from scipy.spatial import KDTree
 
-from partcnv_cli.report.colours import group_colour
+from partcnv_cli.report.cell_groups import cell_group, in_order
 from partcnv_cli.report.svg import CHARACTER, FULL_WIDTH, Drawing, Scale, shortened
-from partcnv_cli.report.wording import group_name, group_order
 
 HEIGHT = 360
 UMAP = ["umap1", "umap2"]
@@ -39,9 +38,9 @@ def cell_map(table: pd.DataFrame) -> Drawing:
     for number in range(8):
         for group in table["group"].value_counts().index:
             chosen = (groups == group) & (turn == number)
-            drawing.dots(xs[chosen], ys[chosen], size, group_colour(group), opacity=0.85)
+            drawing.dots(xs[chosen], ys[chosen], size, cell_group(group).colour, opacity=0.85)
     _name_types(drawing, table["cell_type"], np.column_stack([xs, ys]))
-    drawing.legend({group_name(g): group_colour(g) for g in sorted(set(groups), key=group_order)})
+    drawing.legend({group.name: group.colour for group in in_order(groups)})
     return drawing
 
 

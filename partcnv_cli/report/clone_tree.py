@@ -9,9 +9,10 @@ import numpy as np
 import pandas as pd
 
 from partcnv_cli.analysis import ABERRANT_FROM
-from partcnv_cli.report.colours import GREY, INK, group_colour
+from partcnv_cli.report.cell_groups import cell_group
+from partcnv_cli.report.colours import GREY, INK, OTHER_GROUPS
 from partcnv_cli.report.svg import CHARACTER, FULL_WIDTH, Drawing
-from partcnv_cli.report.wording import VERDICTS, ReportedChange, group_name, has_share, percent
+from partcnv_cli.report.wording import VERDICTS, ReportedChange, has_share, percent
 
 # The room for the root, and the least and most for a generation.
 ROOT, NARROWEST, WIDEST = 60, 130, 330
@@ -71,7 +72,7 @@ def clone_tree(nodes: Sequence[Node]) -> Drawing:
         drawing.path(f"M{left:.1f} {top:.1f}H{fork:.1f}V{y:.1f}H{x:.1f}", css=css)
         for number, line in enumerate(reversed(lines)):
             drawing.text(fork + 6, y - 6 - LINE * number, line, css="strong")
-    drawing.circle(ROOT, ys[0], 7, fill=group_colour("normal"), stroke=GREY)
+    drawing.circle(ROOT, ys[0], 7, fill=OTHER_GROUPS["normal"], stroke=GREY)
     drawing.text(ROOT, ys[0] + RADIUS + LINE, "Normal", "middle", css="tick")
     for node in nodes:
         _draw_clone(drawing, node.facts, *places[node.facts["id"]])
@@ -93,9 +94,9 @@ def _draw_clone(drawing: Drawing, clone: dict[str, Any], x: float, y: float) -> 
     """The circle's area follows the share of cells."""
     if has_share(clone):
         radius = max(RADIUS * clone["fraction"] ** 0.5, LEAST_RADIUS)
-        drawing.circle(x, y, radius, fill=group_colour(clone["id"]))
+        drawing.circle(x, y, radius, fill=cell_group(clone["id"]).colour)
     else:
         drawing.circle(x, y, 7, fill="white", stroke=INK)
     share = percent(clone["fraction"]) if has_share(clone) else VERDICTS[clone["verdict"]].lower()
-    drawing.text(x, y + RADIUS + LINE, group_name(clone["id"]), "middle", css="strong")
+    drawing.text(x, y + RADIUS + LINE, cell_group(clone["id"]).name, "middle", css="strong")
     drawing.text(x, y + RADIUS + 2 * LINE, share, "middle", css="tick")

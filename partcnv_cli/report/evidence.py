@@ -17,8 +17,10 @@ WELL_EXPRESSED = 0.3
 MIN_COMPARED = 10
 
 
-def ratio_histogram(found: ReportedChange, steps: pd.DataFrame) -> Drawing:
-    """From the aberration's rows of `evidence.tsv`."""
+def ratio_histogram(found: ReportedChange, table: pd.DataFrame) -> Drawing | None:
+    """From `evidence.tsv`, if that has the change."""
+    if (steps := table[table["aberration"] == found["id"]]).empty:
+        return None
     drawing = Drawing(WIDTH, HEIGHT, f"Each cell's expression of {found.place(found.region)}")
     lefts, cells = steps["ratio"].to_numpy(), steps["cells"].to_numpy()
     step = lefts[1] - lefts[0]
@@ -78,15 +80,16 @@ def probability_histogram(found: ReportedChange, probabilities: pd.Series) -> Dr
     for left, count in zip(edges, counts, strict=False):
         colour = CHANGE[found["change"]] if left >= 0.5 else PALE
         drawing.rect(x(left) + 1, y(count), x(edges[1]) - x(0) - 2, BASE - y(count), fill=colour)
-    drawing.x_axis(
-        x, BASE, {t: f"{t:g}" for t in x.ticks(5)}, "A cell's probability of carrying it"
-    )
+    ticks = {tick: f"{tick:g}" for tick in x.ticks(5)}
+    drawing.x_axis(x, BASE, ticks, "A cell's probability of carrying it")
     return drawing
 
 
 def gene_ratios(found: ReportedChange, genes: pd.DataFrame, cells: int) -> Drawing | None:
-    """From its rows of `genes.tsv`. None where there are not two groups of cells to compare."""
-    genes = genes.dropna(subset=["mean_carriers", "mean_others"])
+    """From `genes.tsv`. None where there are not two groups of cells to compare."""
+    genes = genes[genes["aberration"] == found["id"]].dropna(
+        subset=["mean_carriers", "mean_others"]
+    )
     smaller = cells * min(found["fraction"], 1 - found["fraction"])
     if genes.empty or smaller < MIN_COMPARED:
         return None

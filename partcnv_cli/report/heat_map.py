@@ -8,9 +8,10 @@ import numpy as np
 import pandas as pd
 
 from partcnv_cli.data.region import Region
-from partcnv_cli.report.colours import CHANGE, GREY, LABELS, PALE, group_colour, heat_colour
-from partcnv_cli.report.svg import CHARACTER, FULL_WIDTH, Drawing, Scale, shortened
-from partcnv_cli.report.wording import ReportedChange, group_name, group_order
+from partcnv_cli.report.cell_groups import in_order
+from partcnv_cli.report.colours import CHANGE, GREY, LABELS, PALE, heat_colour
+from partcnv_cli.report.svg import FULL_WIDTH, Drawing, Scale, shortened
+from partcnv_cli.report.wording import ReportedChange
 from partcnv_cli.results.lineage_words import lineage_title
 
 LEFT, TOP, ROWS_HEIGHT, GAP = 124, 18, 260, 4
@@ -31,14 +32,16 @@ BAR_TITLES = {"cell_type": "Type", "lineage": "Lineage", "library": "Library"}
 
 
 def heat_map(
-    table: pd.DataFrame, labels: pd.DataFrame | None, findings: Sequence[ReportedChange]
-) -> Drawing:
+    table: pd.DataFrame | None, labels: pd.DataFrame | None, findings: Sequence[ReportedChange]
+) -> Drawing | None:
     """From `heat_map.tsv` and `pool_labels.tsv`."""
+    if table is None or len(table.columns) <= 2:
+        return None
     widths = [Y_COLUMNS if name.startswith("chrY") else 1 for name in table.columns]
     table = table.iloc[:, np.repeat(range(len(widths)), widths)]
     bins = [_region(name) for name in table.columns[2:]]
-    groups = [table[table["group"] == g] for g in sorted(set(table["group"]), key=group_order)]
-    sizes = np.array([pools["cells"].sum() for pools in groups])
+    groups = {g: table[table["group"] == g.label] for g in in_order(table["group"])}
+    sizes = np.array([pools["cells"].sum() for pools in groups.values()])
     least = np.clip(CELL_HEIGHT * sizes, THINNEST, NAME_HEIGHT)
     heights = np.maximum(ROWS_HEIGHT * sizes / sizes.sum(), least)
     rooms = np.maximum(heights, NAME_HEIGHT)
@@ -49,24 +52,20 @@ def heat_map(
     lefts = x.end + 2.5 * BAR_GAP + np.arange(len(bars)) * (BAR_WIDTH + 4 * BAR_GAP)
 
     middles = TOP + np.cumsum(rooms + GAP) - GAP - rooms / 2
-    for pools, height, middle in zip(groups, heights, middles, strict=True):
-        group, y = pools["group"].iloc[0], middle - height / 2
+    for (group, pools), height, middle in zip(groups.items(), heights, middles, strict=True):
+        y = middle - height / 2
         count = np.clip(pools["cells"].sum() // MIN_ROW_CELLS, 1, len(pools))
         rows = np.arange(len(pools)) * count // len(pools)
         _paint(drawing, _shades(pools, rows), x, y, height)
         for left, cells in zip(lefts, bars.values(), strict=True):
             _stack(drawing, cells.loc[pools.index].groupby(rows).sum(), left, y, height)
-        drawing.rect(LEFT - 11, y, 8, height, fill=group_colour(group))
-        drawing.text(LEFT - 17, middle + 4, group_name(group), "end", css="strong")
+        drawing.rect(LEFT - 11, y, 8, height, fill=group.colour)
+        drawing.text(LEFT - 17, middle + 4, group.name, "end", css="strong")
 
-    first, taken = 0, [0.0, 0.0]
-    for chromosome, run in groupby(bins, key=lambda each: each.chromosome):
-        last, label = first + len(list(run)), chromosome.removeprefix("chr")
-        drawing.line(x(first), TOP, x(first), bottom + 3, css="divider")
-        middle, half = x((first + last) / 2), len(label) * CHARACTER / 2
-        row = int(middle - half < taken[0] + 1)
-        drawing.text(middle, bottom + 14 + 11 * row, label, "middle", css="tick small")
-        first, taken[row] = last, middle + half
+    for chromosome, run in groupby(range(len(bins)), key=lambda n: bins[n].chromosome):
+        own = list(run)
+        drawing.line(x(own[0]), TOP, x(own[0]), bottom + 3, css="divider")
+        drawing.crowded_label(x(own[0] + len(own) / 2), bottom + 14, chromosome[3:])
     drawing.line(x.end, TOP, x.end, bottom + 3, css="divider")
     drawing.text(LEFT - 17, bottom + 14, "Chromosome", "end", css="tick")
     shown = [found for found in findings if found.has_carriers]

@@ -4,16 +4,10 @@ from typing import Any
 
 import pandas as pd
 
-from partcnv_cli.report.colours import GREY, INK, group_colour
+from partcnv_cli.report.cell_groups import in_order
+from partcnv_cli.report.colours import GREY, INK
 from partcnv_cli.report.svg import FULL_WIDTH, Drawing, Scale, shortened
-from partcnv_cli.report.wording import (
-    group_name,
-    group_order,
-    has_share,
-    is_clone,
-    percent,
-    sentence_case,
-)
+from partcnv_cli.report.wording import has_share, percent, sentence_case
 
 SHARE = Scale(0, 1, 12, 226)
 QUARTERS = (0, 0.25, 0.5, 0.75, 1)
@@ -44,19 +38,29 @@ def share_bar(facts: dict[str, Any], colour: str) -> Drawing:
     return drawing
 
 
-def clone_bars(table: pd.DataFrame, kind: str) -> Drawing | None:
+def library_bars(libraries: list[dict[str, Any]]) -> Drawing | None:
+    rows = [
+        (each["name"] or "unlabelled", each["cells"], clone, share, None)
+        for each in libraries
+        for clone, share in each["fractions"].items()
+    ]
+    columns = ["library", "cells", "clone", "fraction", "confident_cells"]
+    return clone_bars(pd.DataFrame(rows, columns=columns), "library") if rows else None
+
+
+def clone_bars(table: pd.DataFrame, by: str) -> Drawing | None:
     """The largest cell types or libraries, those with most clonal cells first.
 
-    `table` has the columns of `cell_types.tsv`, with `name` for `cell_type`.
+    `table` is as `cell_types.tsv`, and its column `by` names the bars.
     """
-    shares = table.dropna(subset="fraction").pivot_table("fraction", "name", "clone")
+    shares = table.dropna(subset="fraction").pivot_table("fraction", by, "clone")
     if shares.empty:
         return None
-    shares = shares[sorted(shares.columns, key=group_order)]
-    clones = [name for name in shares.columns if is_clone(name)]
-    sizes = table.groupby("name")["cells"].first()[shares.index].nlargest(MAX_BARS)
+    groups, kind = in_order(shares.columns), by.replace("_", " ")
+    clones = [group.label for group in groups if group.is_clone]
+    sizes = table.groupby(by)["cells"].first()[shares.index].nlargest(MAX_BARS)
     clonal = shares[clones].sum(axis=1)[sizes.index].sort_values(ascending=False, kind="stable")
-    sure = table[table["clone"].isin(clones)].groupby("name")["confident_cells"].sum(min_count=1)
+    sure = table[table["clone"].isin(clones)].groupby(by)["confident_cells"].sum(min_count=1)
     drawing = Drawing(FULL_WIDTH, 24 * len(sizes) + 22, f"Each clone's share of each {kind}")
     x = Scale(0, 1, 270, FULL_WIDTH - 170)
     drawing.text(0, 12, sentence_case(kind), css="tick")
@@ -72,11 +76,11 @@ def clone_bars(table: pd.DataFrame, kind: str) -> Drawing | None:
         y, left = 22 + 24 * row, 0.0
         drawing.text(0, y + 13, shortened(name, 30), css="strong")
         drawing.text(x.start - 12, y + 13, f"{sizes[name]:,}", "end")
-        for clone, share in zip(shares.columns, shares.loc[name].to_numpy(), strict=True):
+        for group, share in ((group, shares[group.label][name]) for group in groups):
             width = x(left + share) - x(left)
-            drawing.rect(x(left), y, width, 18, fill=group_colour(clone))
-            if width > 40 and clone in clones and len(clones) > 1:
+            drawing.rect(x(left), y, width, 18, fill=group.colour)
+            if width > 40 and group.is_clone and len(clones) > 1:
                 drawing.text(x(left) + width / 2, y + 13, percent(share), "middle", css="inverse")
             left += share
-    drawing.legend({group_name(name): group_colour(name) for name in shares.columns}, x.start)
+    drawing.legend({group.name: group.colour for group in groups}, x.start)
     return drawing

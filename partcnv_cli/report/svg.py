@@ -42,6 +42,7 @@ class Drawing:
     def __init__(self, width: float, height: float, description: str) -> None:
         self.width, self.height, self.description = width, height, description
         self._parts: list[str] = []
+        self._labelled_to = 0.0
 
     def rect(self, x: float, y: float, width: float, height: float, **style: Any) -> None:
         self._add("rect", x=x, y=y, width=width, height=height, **style)
@@ -80,6 +81,13 @@ class Drawing:
             self.text(across.start - 6, scale(value) + 4, label, "end", css="tick")
         middle = (scale.start + scale.end) / 2
         self.text(-middle, 12, title, "middle", transform="rotate(-90)")
+
+    def crowded_label(self, x: float, y: float, label: str) -> None:
+        """The next along an axis. It goes a line down where it would touch the one before."""
+        half = len(label) * CHARACTER / 2
+        crowded = x - half < self._labelled_to + 1
+        self.text(x, y + 11 * crowded, label, "middle", css="tick small")
+        self._labelled_to = self._labelled_to if crowded else x + half
 
     def legend(self, colours: Mapping[str, str], left: float = 0) -> None:
         """Add lines below the figure that name each colour, so that a saved figure has them."""

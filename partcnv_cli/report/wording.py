@@ -14,12 +14,6 @@ VERDICTS = {
     "inconclusive": "Inconclusive",
     "untested": "Not tested",
 }
-GROUPS = {
-    "normal": "No change seen",
-    "uncertain": "Uncertain",
-    "donor": "Donor",
-    "not_called": "Not called",
-}
 SIGNS = {"loss": "−", "gain": "+", "loh": "LOH "}
 CHANGE_NAMES = {"loss": "Loss", "gain": "Gain", "loh": "Copy-neutral LOH"}
 ALLELES = {
@@ -66,6 +60,10 @@ class ReportedChange:
     @property
     def has_carriers(self) -> bool:
         return has_share(self.facts)
+
+    @property
+    def has_score(self) -> bool:
+        return self["test"] and None not in (self["test"]["evidence"], self["test"]["threshold"])
 
     @property
     def narrowed(self) -> str:
@@ -115,32 +113,25 @@ def sentence_case(text: str) -> str:
     return text[:1].upper() + text[1:]
 
 
-def group_name(group: str) -> str:
-    return GROUPS.get(group) or sentence_case(group.replace("found_", "found clone_")).replace(
-        "_", " "
-    )
+def fold(log2_change: float) -> str:
+    ratio = 2**log2_change
+    return f"{ratio:,.2f}" if ratio >= 0.1 else f"1/{1 / ratio:,.0f}"
 
 
-def is_clone(group: str) -> bool:
-    return group.startswith(("clone_", "found_"))
+def p_value(value: float) -> str:
+    return "<0.0001" if value < 1e-4 else f"{value:.2g}"
 
 
-def group_order(group: str) -> tuple[int, int]:
-    if is_clone(group):
-        kind, number = group.split("_")
-        return ["clone", "found"].index(kind), int(number)
-    return 2, ["uncertain", "normal", "donor", "not_called"].index(group)
+def css_string(text: str) -> str:
+    return "".join(f"\\{ord(character):06x}" for character in text)
 
 
 def metaphase_count(share: float | None, metaphases: int | None) -> str:
     """Such as "15 of 20", where the share is a count of the metaphases."""
-    if (
-        share is None
-        or not metaphases
-        or abs(share * metaphases - round(share * metaphases)) > 0.05
-    ):
+    if share is None or not metaphases:
         return ""
-    return f"{round(share * metaphases)} of {metaphases}"
+    count = round(share * metaphases)
+    return f"{count} of {metaphases}" if abs(share * metaphases - count) <= 0.05 else ""
 
 
 def plain(message: str) -> str:

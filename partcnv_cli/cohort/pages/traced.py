@@ -7,7 +7,8 @@ from typing import Any
 
 from partcnv_cli.cohort.cohort_tables import ALL_CELLS, Line, clone_lines
 from partcnv_cli.cohort.members import CohortSample
-from partcnv_cli.report.colours import CLONES, group_colour
+from partcnv_cli.report.cell_groups import cell_group
+from partcnv_cli.report.colours import CLONES
 
 
 @dataclass(eq=False)
@@ -78,5 +79,5 @@ def _new_track(clone: str, sample: str, tracks: Sequence[Track]) -> Track:
         name += f" of {sample}"
     # The colour of the sample's report, unless another clone of this patient has it.
     taken = {track.colour for track in tracks}
-    usual = group_colour(clone)
+    usual = cell_group(clone).colour
     return Track(name, next((c for c in (usual, *CLONES) if c not in taken), usual))
