@@ -117,8 +117,6 @@ def call_sample(
 
 
 def run_power(options: CallOptions, *, threads: int, step: Progress) -> dict[str, Any]:
-    from partcnv_cli.results.power_table import describe_power
-
     hypothesis = given = read_hypothesis(options)
     if not hypothesis.aberrations:
         common = make_hypothesis(COMMON_CHANGES)
@@ -137,7 +135,7 @@ def run_power(options: CallOptions, *, threads: int, step: Progress) -> dict[str
         )
     return {
         **summary.describe_run(options, loaded.checksum, prepared, "power"),
-        **describe_power(hypothesis, forecasts),
+        "aberrations": summary.describe_power(hypothesis, forecasts),
         **summary.describe_remarks(
             (*hypothesis.notes, *loaded.notes), (*prepared.warnings, *warnings)
         ),

@@ -47,7 +47,7 @@ def power(
 ) -> None:
     """Say how well this sample could show each gain or loss."""
     from partcnv_cli.pipeline import run_power
-    from partcnv_cli.results.power_table import print_power
+    from partcnv_cli.results.overview import print_power
     from partcnv_cli.results.text import json_text
 
     with progress() as step:

@@ -15,7 +15,7 @@ from partcnv_cli.data.fit import AberrationFit, Fit
 from partcnv_cli.data.hypothesis import AberrantClone, Aberration, GeneEffects, Hypothesis
 from partcnv_cli.data.region import Region
 from partcnv_cli.karyotype.sought import make_hypothesis
-from partcnv_cli.results.result_folders import StoredResults, damaged, open_results
+from partcnv_cli.results.result_folders import StoredResults, open_results, reading
 
 FOLLOW_UP = "follow_up.json"
 PERSON = ("sex", "donor_sex", "earlier_sex")
@@ -82,10 +82,8 @@ def read_earlier(folder: Path) -> Hypothesis:
     summary = open_results(folder).summary
     if summary["schema_version"] == 1:
         return _of_version_1(summary)
-    try:
-        return hypothesis_from(json.loads((folder / FOLLOW_UP).read_bytes()))
-    except (FileNotFoundError, ValueError, LookupError, TypeError) as error:
-        raise damaged(folder / FOLLOW_UP) from error
+    with reading(folder / FOLLOW_UP) as path:
+        return hypothesis_from(json.loads(path.read_bytes()))
 
 
 def _change(fit: AberrationFit) -> Aberration:

@@ -7,10 +7,10 @@ from partcnv_cli.data.blocks import slices
 from partcnv_cli.data.fit import AberrationFit
 from partcnv_cli.data.sample import BLOCK_CELLS, Sample, drawn
 from partcnv_cli.io.spreadsheet import safe_text
-from partcnv_cli.results.tables import Table
+from partcnv_cli.results.tables import PLACE, Table
 
 GENE_COLUMNS = (
-    *("aberration", "gene", "gene_id", "chromosome", "start", "end"),
+    *("aberration", "gene", "gene_id", *PLACE),
     *("mean_carriers", "mean_others", "ratio", "state", "log_ratio", "log_ratio_error"),
 )
 # Means come from about this many of the cells, which spares a pass over them all; and from more of

@@ -1,35 +1,25 @@
 """What could have been missed: `detection_limits.tsv`, and the summary's `detection_limits`."""
 
-import math
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from dataclasses import astuple
+from typing import Any
 
 import numpy as np
 
 from partcnv_cli.data.fit import DetectionLimit
-from partcnv_cli.data.region import Region
 from partcnv_cli.genome.bands import name_region
 from partcnv_cli.genome.common import COMMON_CHANGES, common_region
-from partcnv_cli.results.tables import Table
-
-if TYPE_CHECKING:
-    import pandas as pd
+from partcnv_cli.results.tables import PLACE, Table, from_rows
 
 LIMITS = "detection_limits.tsv"
 
 
 def limit_table(limits: Sequence[DetectionLimit]) -> Table:
-    def column(change: str) -> np.ndarray:
-        return np.array([getattr(each, change) for each in limits], dtype=float)
-
-    return {
-        "region": np.array([name_region(each.region) for each in limits]),
-        "chromosome": np.array([each.region.chromosome for each in limits]),
-        "start": np.array([each.region.start for each in limits]),
-        "end": np.array([each.region.end for each in limits]),
-        "loss": column("loss"),
-        "gain": column("gain"),
-    }
+    rows = [
+        (name_region(each.region), *astuple(each.region), *np.array([each.loss, each.gain], float))
+        for each in limits
+    ]
+    return from_rows(("region", *PLACE, "loss", "gain"), rows)
 
 
 def common_limits(limits: Sequence[DetectionLimit]) -> dict[str, float | None]:
@@ -48,16 +38,3 @@ def named_limits(summary: Mapping[str, Any]) -> dict[str, float | None]:
         for name, (label, chromosome, *_) in COMMON_CHANGES.items()
         if any(limits.values()) and (chromosome, summary["sex"]) != ("chrY", "female")
     }
-
-
-def limits_from(table: "pd.DataFrame") -> list[DetectionLimit]:
-    def share(value: float) -> float | None:
-        return None if math.isnan(value) else value
-
-    return [
-        DetectionLimit(
-            Region(row["chromosome"], int(row["start"]), int(row["end"])),
-            *(share(float(row[kind])) for kind in ("loss", "gain")),
-        )
-        for row in table.to_dict("records")
-    ]

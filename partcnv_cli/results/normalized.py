@@ -12,7 +12,7 @@ from zlib_ng import gzip_ng
 from partcnv_cli import __version__
 from partcnv_cli.counts.sc2p.curve import MIN_GENES_FOR_CURVE
 from partcnv_cli.counts.sc2p.phases import ACTIVE_POSTERIOR, Sc2pFit
-from partcnv_cli.data.blocks import BLOCK_ENTRIES
+from partcnv_cli.data.blocks import BLOCK_ENTRIES, slices
 from partcnv_cli.data.matrix import CountMatrix
 from partcnv_cli.io.folder import SUMMARY
 from partcnv_cli.io.spreadsheet import safe_text
@@ -58,32 +58,26 @@ def write_normalized(
 
 
 def _cell_table(matrix: CountMatrix, fit: Sc2pFit) -> pd.DataFrame:
-    background = fit.phases.background
-    return pd.DataFrame(
-        {
-            "barcode": matrix.barcodes,
-            "p0": background.zero_inflation,
-            "lambda": background.rate,
-            "L": fit.phases.library,
-            "active_genes": fit.active_genes,
-            "background": np.where(background.fitted, "fitted", "borrowed"),
-            "bias": np.select(
-                [fit.active_genes >= MIN_GENES_FOR_CURVE, fit.active_genes > 0],
-                ["curve", "constant"],
-                "none",
-            ),
-        }
-    )
+    background, active = fit.phases.background, fit.active_genes
+    bias = np.select([active >= MIN_GENES_FOR_CURVE, active > 0], ["curve", "constant"], "none")
+    columns = {
+        "barcode": matrix.barcodes,
+        "p0": background.zero_inflation,
+        "lambda": background.rate,
+        "L": fit.phases.library,
+        "active_genes": active,
+        "background": np.where(background.fitted, "fitted", "borrowed"),
+        "bias": bias,
+    }
+    return pd.DataFrame(columns)
 
 
 def _warnings(cells: pd.DataFrame, reads: bool) -> list[str]:
+    few = f"have under {MIN_GENES_FOR_CURVE} active genes, and get one factor in place of a curve"
+    borrowed = cells["background"] == "borrowed"
     findings = {
-        "have too few small counts to fit a background, and borrow its rate": (
-            cells["background"] == "borrowed"
-        ),
-        f"have under {MIN_GENES_FOR_CURVE} active genes, and get one factor in place of a curve": (
-            cells["bias"] == "constant"
-        ),
+        "have too few small counts to fit a background, and borrow its rate": borrowed,
+        few: cells["bias"] == "constant",
         "have no active gene, and are left as they are": cells["bias"] == "none",
     }
     warnings = [] if reads else ["The counts look like UMIs, and SC2P is not meant for them."]
@@ -106,8 +100,7 @@ def _write_matrices(folder: Path, matrix: CountMatrix, fit: Sc2pFit, symbols: li
         ]
         for file in files:
             file.write(header.encode())
-        for first in range(0, len(symbols), height):
-            genes = slice(first, first + height)
+        for genes in slices(len(symbols), height):
             blocks = _matrices(by_gene[:, genes].toarray(), fit, genes)
             for file, block in zip(files, blocks, strict=True):
                 file.write(_lines(symbols[genes], block.T).encode())
@@ -118,11 +111,8 @@ def _matrices(counts: np.ndarray, fit: Sc2pFit, genes: slice) -> tuple[np.ndarra
     posterior = fit.posterior(counts, slice(None), genes)
     active = (posterior > ACTIVE_POSTERIOR) & (counts > 0)
     # Rounding must not carry an entry across the cut.
-    posterior = np.where(
-        active,
-        np.maximum(posterior, ACTIVE_POSTERIOR + 1 / STEPS),
-        np.minimum(posterior, ACTIVE_POSTERIOR),
-    )
+    above = np.maximum(posterior, ACTIVE_POSTERIOR + 1 / STEPS)
+    posterior = np.where(active, above, np.minimum(posterior, ACTIVE_POSTERIOR))
     offsets = np.where(active, fit.offsets(slice(None), genes), 0).astype(float)
     return posterior, offsets, counts / np.exp2(offsets)
 
@@ -132,6 +122,4 @@ def _lines(names: Sequence[str], values: np.ndarray) -> str:
     codes, distinct = pd.factorize(np.rint(values * STEPS).astype(np.int64).ravel())
     words = np.array([f"{value:.13g}" for value in (distinct / STEPS).tolist()], dtype=object)
     rows = words[codes.reshape(values.shape)].tolist()
-    return "".join(
-        name + "\t" + "\t".join(row) + "\n" for name, row in zip(names, rows, strict=True)
-    )
+    return "".join("\t".join([name, *row]) + "\n" for name, row in zip(names, rows, strict=True))

@@ -1,4 +1,4 @@
-"""The short tables that `call` prints."""
+"""The short tables that `call` and `power` print."""
 
 import sys
 from typing import Any
@@ -7,6 +7,13 @@ from partcnv_cli.data.shares import as_percent
 from partcnv_cli.results.limit_table import named_limits
 from partcnv_cli.results.lineage_words import shares_in_words
 from partcnv_cli.terminal import print_table, printable, say
+
+# A key of a forecast -> its heading.
+FORECAST = {
+    "assumed_fraction": "if carried by",
+    **{key: key for key in ("accuracy", "sensitivity", "specificity")},
+    "smallest_detectable_fraction": "smallest clone",
+}
 
 
 def percent(share: float | None) -> str:
@@ -20,7 +27,7 @@ def origin(facts: dict[str, Any], *, found: bool) -> str:
     return "earlier" if facts["earlier"] else "listed"
 
 
-def print_preamble(summary: dict[str, Any]) -> None:
+def _print_preamble(summary: dict[str, Any]) -> None:
     for note in summary["notes"]:
         say(f"note: {note}")
     for warning in summary["warnings"]:
@@ -30,7 +37,7 @@ def print_preamble(summary: dict[str, Any]) -> None:
 
 
 def print_overview(summary: dict[str, Any]) -> None:
-    print_preamble(summary)
+    _print_preamble(summary)
     listed, found, clones = summary["aberrations"], summary["found"], summary["clones"]
     if listed or found:
         standing = ("verdict", "origin", "cells", "95% interval")
@@ -52,9 +59,7 @@ def print_overview(summary: dict[str, Any]) -> None:
     if summary["suggested_karyotype"]:
         print("Suggested karyotype:", summary["suggested_karyotype"])
     if limits := named_limits(summary):
-        each = (
-            f"{name} {percent(limit) if limit else 'unknown'}" for name, limit in limits.items()
-        )
+        each = (f"{name} {percent(v) if v else 'unknown'}" for name, v in limits.items())
         print("Smallest clone that would have been detected:", ", ".join(each))
     sys.stdout.flush()
 
@@ -68,6 +73,16 @@ def print_overview(summary: dict[str, Any]) -> None:
     if not found and summary["calls"]["normal"] and summary["parameters"]["method"] == "adjusted":
         kinds = "gain, loss or LOH" if summary["parameters"]["alleles"] else "gain or loss"
         say(f"No {'further ' * bool(listed)}{kinds} was detected. A small one may be there.")
+
+
+def print_power(content: dict[str, Any]) -> None:
+    _print_preamble(content)
+    changes = content["aberrations"]
+    rows = [(c["id"], str(c["genes"] or "NA"), *(percent(c[k]) for k in FORECAST)) for c in changes]
+    print_table(("aberration", "genes", *FORECAST.values()), rows)
+    for each in changes:
+        if each["reason"]:
+            say(f"{each['id']}: {each['reason']}")
 
 
 def _interval(share: dict[str, Any]) -> str:
@@ -95,9 +110,5 @@ def _alleles(change: dict[str, Any]) -> tuple[str, ...]:
 def _clone(clone: dict[str, Any]) -> tuple[str, ...]:
     kept = [name for name in clone["aberrations"] if name not in clone["lost"]]
     changes = ", ".join([*kept, *(f"no longer {name}" for name in clone["lost"])])
-    return (
-        *_standing(clone, found=clone["found"]),
-        clone["lineage"] or "",
-        clone["parent"] or "",
-        changes,
-    )
+    kin = clone["lineage"] or "", clone["parent"] or ""
+    return *_standing(clone, found=clone["found"]), *kin, changes

@@ -1,19 +1,18 @@
 """What a result says of any region: the cells that have lost or gained it, under whatever name."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from itertools import pairwise
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from partcnv_cli.data.fit import DetectionLimit
 from partcnv_cli.data.region import AUTOSOMES, Region
 from partcnv_cli.errors import InputError
 from partcnv_cli.genome.bands import euchromatin
 from partcnv_cli.results.copy_numbers import SEGMENTS, usual_copies
 from partcnv_cli.results.follow_up import was_searched
-from partcnv_cli.results.limit_table import LIMITS, limits_from
+from partcnv_cli.results.limit_table import LIMITS
 from partcnv_cli.results.result_folders import StoredResults
 
 if TYPE_CHECKING:
@@ -48,7 +47,7 @@ class Genome:
 
     summary: dict[str, Any]
     searched: bool
-    limits: Sequence[DetectionLimit] = ()
+    limits: Mapping[Region, Facts] = field(default_factory=dict)  # for a `loss` and a `gain`
     segments: Sequence[Facts] = ()  # the rows of `segments.tsv` that have copies
 
     @property
@@ -65,7 +64,12 @@ class Genome:
             if each["verdict"] == "not_detected" and covers(extent(each), region):
                 limit, limit_for = each["smallest_detectable_fraction"], extent(each)
         share, throughout = self._shares(region, kind, shown)
-        notes = list(_ends_near(region, alike)) if not shown else []
+        wider = Region(region.chromosome, region.start - END_ERROR, region.end + END_ERROR)
+        notes = [
+            f"{each['id']} ends close to it, and ends are approximate."
+            for each in alike
+            if not shown and each["verdict"] == "detected" and extent(each).overlaps(wider)
+        ]
         if shown and not throughout:
             notes.append(f"The {kind} takes in {'only a part' if share else 'under half'} of it.")
         if not share and (doubt := self._doubt(region, kind, near, limit)):
@@ -126,15 +130,16 @@ class Genome:
 
     def _limit(self, region: Region, kind: str) -> tuple[float | None, Region | None]:
         """That of the shortest stretch which holds the region, or else of its better arm."""
-        near = [each for each in self.limits if each.region.overlaps(region) and kind != "loh"]
-        around = [e for e in near if e.region.start <= region.start and region.end <= e.region.end]
-        if around:
-            best = min(around, key=lambda each: each.region.end - each.region.start)
-        elif near:
-            best = max(near, key=lambda each: _shared(each.region, region))
-        else:
+        near = [each for each in self.limits if each.overlaps(region) and kind != "loh"]
+        if not near:
             return None, None
-        return getattr(best, kind), best.region
+        if around := [
+            each for each in near if each.start <= region.start and region.end <= each.end
+        ]:
+            best = min(around, key=lambda each: each.end - each.start)
+        else:
+            best = max(near, key=lambda each: _shared(each, region))
+        return self.limits[best][kind], best
 
     def _doubt(
         self, region: Region, kind: str, changes: Sequence[Facts], limit: float | None
@@ -170,9 +175,13 @@ def genome_of(results: StoredResults) -> Genome:
 def genome_from(
     summary: dict[str, Any], limits: "pd.DataFrame", segments: "pd.DataFrame"
 ) -> Genome:
-    kinds = {"clone": str, "chromosome": str, "start": int, "end": int, "copies": float}
-    rows = segments.astype(kinds).dropna(subset="copies").to_dict("records")
-    return Genome(summary, len(limits) > 0, limits_from(limits), cast(list[Facts], rows))
+    def rows(table: "pd.DataFrame", **kinds: type) -> list:
+        table = table.astype({"chromosome": str, "start": int, "end": int, **kinds})
+        return table.astype(object).where(table.notna(), None).to_dict("records")
+
+    by_place = {_place(row): row for row in rows(limits, loss=float, gain=float)}
+    known = rows(segments.dropna(subset="copies"), clone=str, copies=float)
+    return Genome(summary, bool(by_place), by_place, known)
 
 
 def extent(change: Facts) -> Region:
@@ -183,13 +192,6 @@ def extent(change: Facts) -> Region:
 def covers(change: Region, region: Region) -> bool:
     """Whether it takes in half of the region or more."""
     return change.overlaps(region) and _shared(change, region) >= COVERED * _size(region, region)
-
-
-def _ends_near(region: Region, changes: Sequence[Facts]) -> Iterator[str]:
-    near = Region(region.chromosome, region.start - END_ERROR, region.end + END_ERROR)
-    for each in changes:
-        if each["verdict"] == "detected" and extent(each).overlaps(near):
-            yield f"{each['id']} ends close to it, and ends are approximate."
 
 
 def _place(segment: Facts) -> Region:

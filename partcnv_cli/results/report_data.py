@@ -2,16 +2,17 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from dataclasses import astuple
 from itertools import groupby
 
 import numpy as np
 
 from partcnv_cli.analysis import Analysis
-from partcnv_cli.data.fit import AlleleBalance, Landscape, RegionTest
+from partcnv_cli.data.fit import Landscape, RegionTest
 from partcnv_cli.data.region import Region
 from partcnv_cli.io.spreadsheet import safe_text
 from partcnv_cli.model.lineages import LINEAGES, lineages_of
-from partcnv_cli.results.tables import Table
+from partcnv_cli.results.tables import PLACE, Table, from_rows
 
 EVIDENCE, HEAT_MAP, POOL_LABELS, CELL_STATE = (
     f"report_data/{name}.tsv" for name in ("evidence", "heat_map", "pool_labels", "cell_state")
@@ -52,28 +53,19 @@ def report_tables(
         CELL_STATE: _cell_state(landscape, groups, cell_types, umap),
     }
     if balance := analysis.fit.balance:
-        tables[ALLELE_BALANCE] = _balance(balance)
-    histograms = [
+        rows = [
+            (clone, *astuple(window), share)
+            for clone, shares in balance.minor_share.items()
+            for window, share in zip(balance.windows, shares, strict=True)
+        ]
+        tables[ALLELE_BALANCE] = from_rows(("clone", *PLACE, "minor_share"), rows)
+    if parts := [
         _histogram(each.aberration.id, each.test, each.probability[landscape.cells])
         for each in analysis.changes
-        if each.test is not None
-    ]
-    if histograms:
-        tables[EVIDENCE] = {
-            name: np.concatenate([each[name] for each in histograms]) for name in histograms[0]
-        }
+        if each.test
+    ]:
+        tables[EVIDENCE] = {name: np.concatenate([p[name] for p in parts]) for name in parts[0]}
     return tables
-
-
-def _balance(balance: AlleleBalance) -> Table:
-    """A row for each clone and window."""
-    rows = [
-        (clone, window.chromosome, window.start, window.end, share)
-        for clone, shares in balance.minor_share.items()
-        for window, share in zip(balance.windows, shares, strict=True)
-    ]
-    names = ("clone", "chromosome", "start", "end", "minor_share")
-    return {name: np.array([row[n] for row in rows]) for n, name in enumerate(names)}
 
 
 def _histogram(aberration: str, test: RegionTest, probability: np.ndarray) -> Table:
@@ -85,9 +77,7 @@ def _histogram(aberration: str, test: RegionTest, probability: np.ndarray) -> Ta
         counts = np.bincount(steps, None if weights is None else weights[known], RATIO_STEPS)
         return counts / max(known.sum(), 1)
 
-    controls = np.array(
-        [shares(row) for row in test.control_ratios] or [np.full(RATIO_STEPS, np.nan)]
-    )
+    controls = np.array([*map(shares, test.control_ratios)] or [np.full(RATIO_STEPS, np.nan)])
     return {
         "aberration": np.full(RATIO_STEPS, aberration),
         "ratio": RATIO_STEP * np.arange(RATIO_STEPS),
@@ -116,8 +106,7 @@ def _pool_labels(pools: Sequence[np.ndarray], labels: Mapping[str, np.ndarray]) 
         for number, pool in enumerate(pools)
         for label, cells in Counter(names[pool].tolist()).items()
     ]
-    columns = map(np.array, zip(*rows, strict=True))
-    return dict(zip(("pool", "kind", "label", "cells"), columns, strict=True))
+    return from_rows(("pool", "kind", "label", "cells"), rows)
 
 
 def _heat_map(landscape: Landscape, groups: np.ndarray, pools: Sequence[np.ndarray]) -> Table:

@@ -2,7 +2,8 @@
 
 import json
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
 from importlib import resources
@@ -11,7 +12,8 @@ from typing import IO, TYPE_CHECKING, Any
 
 from partcnv_cli.errors import InputError
 from partcnv_cli.io.folder import SUMMARY
-from partcnv_cli.results import CALL_SCHEMA_VERSION, version_1, version_2
+from partcnv_cli.results import CALL_SCHEMA_VERSION
+from partcnv_cli.results.older_versions import upgrade_summary, upgrade_table
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -30,18 +32,12 @@ class StoredResults:
         return self.summary["aberrations"] + self.summary["found"]
 
     def table(self, name: str, columns: Sequence[str] | None = None) -> "pd.DataFrame":
-        path = self.folder / name
-        try:
+        with reading(self.folder / name) as path:
             table = read_table(path, columns)
             if columns is None and table.shape[1] == 1:  # saved with another separator
                 raise damaged(path)
-            if self.summary["schema_version"] == 1:
-                table = version_1.upgrade_table(name, table, self.summary)
-            if self.summary["schema_version"] <= 2:
-                table = version_2.upgrade_table(name, table)
+            table = upgrade_table(name, table, self.summary)
             return table if columns is None else table[list(columns)]
-        except (ValueError, KeyError, FileNotFoundError) as error:
-            raise damaged(path) from error
 
     def optional_table(
         self, name: str, columns: Sequence[str] | None = None
@@ -53,20 +49,14 @@ def open_results(folder: Path) -> StoredResults:
     path = folder / SUMMARY
     if not path.is_file():
         raise InputError(f"{folder} holds no finished run. Give the --out of `partcnv call`.")
-    try:
+    with reading(path):
         summary = json.loads(path.read_bytes())
-    except ValueError as error:
-        raise damaged(path) from error
     if not isinstance(summary, dict) or summary.get("command") != "call":
         raise InputError(f"{path} was not written by `partcnv call`. Give that command's --out.")
-    version = summary.get("schema_version", 0)
-    if version not in range(1, CALL_SCHEMA_VERSION + 1):
+    if summary.get("schema_version") not in range(1, CALL_SCHEMA_VERSION + 1):
         raise InputError(f"{path} was written by a later version of partcnv. Upgrade to open it.")
-    try:
-        for upgrade in (version_1.upgrade_summary, version_2.upgrade_summary)[version - 1 :]:
-            summary = upgrade(summary)
-    except (LookupError, TypeError, ValueError) as error:
-        raise damaged(path) from error
+    with reading(path):
+        summary = upgrade_summary(summary)
     if not _is_whole(summary, summary_schema()):
         raise damaged(path)
     return StoredResults(folder, summary)
@@ -77,15 +67,13 @@ def read_table(source: Path | IO[str], columns: Sequence[str] | None = None) -> 
     # Only here, as a follow-up opens a folder too, and reads no table.
     import pandas as pd
 
-    converters: dict[str, Callable[[str], str]] = dict.fromkeys(NAME_COLUMNS, _as_typed)
-    converters["barcode"] = str
     return pd.read_csv(
         source,
         sep="\t",
         usecols=None if columns is None else lambda name: name in columns,
         keep_default_na=False,
         na_values=["NA"],
-        converters=converters,
+        converters=dict.fromkeys(NAME_COLUMNS, _as_typed) | {"barcode": str},
         dtype={"limit_for": object},
         low_memory=False,
     )
@@ -98,6 +86,16 @@ def summary_schema() -> dict[str, Any]:
 
 def damaged(path: Path) -> InputError:
     return InputError(f"{path} is damaged or missing. Run the command that wrote it again.")
+
+
+@contextmanager
+def reading(path: Path, *more: type[Exception]) -> Iterator[Path]:
+    """Within it, what a missing or malformed file raises is worded for the user."""
+    errors = (FileNotFoundError, LookupError, TypeError, ValueError, *more)
+    try:
+        yield path
+    except errors as error:
+        raise damaged(path) from error
 
 
 def _is_whole(value: Any, schema: dict[str, Any]) -> bool:

@@ -1,11 +1,11 @@
-"""`summary.json`."""
+"""`summary.json`, and what `power` gives in its place."""
 
 import math
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -15,7 +15,7 @@ from partcnv_cli.counts.alleles.file_names import allele_files
 from partcnv_cli.counts.find import file_name
 from partcnv_cli.counts.prepare import PASS, Prepared
 from partcnv_cli.data.fit import AberrationFit, CloneFit, Share
-from partcnv_cli.data.hypothesis import Sex
+from partcnv_cli.data.hypothesis import Hypothesis, Sex
 from partcnv_cli.data.options import CallOptions, Normalization
 from partcnv_cli.errors import with_flags
 from partcnv_cli.karyotype.reading import read_karyotype
@@ -26,6 +26,9 @@ from partcnv_cli.results.copy_numbers import usual_copies
 from partcnv_cli.results.limit_table import common_limits
 from partcnv_cli.results.lineage_words import leading, type_shares
 from partcnv_cli.results.tables import shown_labels
+
+if TYPE_CHECKING:
+    from partcnv_cli.model.verdicts.forecast import Forecast
 
 
 def describe_run(
@@ -85,6 +88,7 @@ def describe_fit(
     types: list[dict[str, float]] = [{} for _ in fit.clones]
     if cell_types is not None:
         types = type_shares(cell_types, [each.probability for each in fit.clones])
+    donor, expected = fit.donor, {"metaphase_fraction": number(hypothesis.donor_fraction)}
     return {
         "metaphases": hypothesis.metaphases,
         "sex": fit.sex,
@@ -94,12 +98,7 @@ def describe_fit(
             for each, own in zip(fit.clones, types, strict=True)
         ],
         "silent_clones": list(hypothesis.silent_clones),
-        "donor": fit.donor
-        and {
-            "metaphase_fraction": number(hypothesis.donor_fraction),
-            **_share(fit.donor),
-            "cells": labelled[DONOR],
-        },
+        "donor": donor and expected | _share(donor) | {"cells": labelled[DONOR]},
         "aberrations": [change(each, new=False) for each in fit.aberrations],
         "found": [change(each, new=follow_up) for each in fit.found],
         "detection_limits": {k: number(v) for k, v in common_limits(fit.limits).items()},
@@ -118,12 +117,25 @@ def describe_libraries(
         for label, probability in shown_labels(analysis).items()
     }
     return [
+        {"name": name, "cells": size, "fractions": {k: number(v[n]) for k, v in shares.items()}}
+        for n, (name, size) in enumerate(zip(names, sizes.tolist(), strict=True))
+    ]
+
+
+def describe_power(hypothesis: Hypothesis, forecasts: Sequence["Forecast"]) -> list[dict[str, Any]]:
+    return [
         {
-            "name": name,
-            "cells": int(sizes[index]),
-            "fractions": {label: number(share[index]) for label, share in shares.items()},
+            "id": sought.id,
+            "iscn": sought.iscn,
+            "genes": each.genes,
+            "assumed_fraction": number(each.fraction),
+            "accuracy": number(each.accuracy),
+            "sensitivity": number(each.sensitivity),
+            "specificity": number(each.specificity),
+            "smallest_detectable_fraction": number(each.smallest_clone),
+            "reason": each.reason,
         }
-        for index, name in enumerate(names)
+        for sought, each in zip(hypothesis.aberrations, forecasts, strict=True)
     ]
 
 

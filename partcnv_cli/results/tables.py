@@ -1,6 +1,6 @@
 """Tables as TSV text, and `cells.tsv` and `cell_types.tsv`."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -10,9 +10,14 @@ from partcnv_cli.data.shares import share_with_interval
 from partcnv_cli.io.spreadsheet import safe_text
 
 Table = Mapping[str, np.ndarray]
+PLACE = ("chromosome", "start", "end")  # the columns of a `Region`
 
 # Rows that are made into text at a time. A raw matrix has millions of barcodes.
 WRITTEN_ROWS = 100_000
+
+
+def from_rows(columns: Sequence[str], rows: Sequence[Sequence[object]]) -> Table:
+    return {name: np.array([row[n] for row in rows]) for n, name in enumerate(columns)}
 
 
 def cell_table(barcodes: np.ndarray, qc: np.ndarray, analysis: Analysis) -> Table:
@@ -28,18 +33,14 @@ def cell_type_table(cell_types: np.ndarray, analysis: Analysis) -> Table:
     named = np.array(["unlabelled" if label is None else label for label in cell_types], dtype=str)
     names, member, sizes = np.unique(named, return_inverse=True, return_counts=True)
     groups = np.split(np.argsort(member, kind="stable"), np.cumsum(sizes)[:-1])
-    labels = shown_labels(analysis)
-    parts = [probability[cells] for cells in groups for probability in labels.values()]
-    shares = np.array([[share, *bounds] for share, bounds in map(share_with_interval, parts)])
-    return {
-        "cell_type": np.repeat([safe_text(name) for name in names], len(labels)),
-        "cells": np.repeat(sizes, len(labels)),
-        "clone": np.tile(list(labels), len(names)),
-        "fraction": shares[:, 0],
-        "fraction_low": shares[:, 1],
-        "fraction_high": shares[:, 2],
-        "confident_cells": np.array([(p.round(DECIMALS) >= ABERRANT_FROM).sum() for p in parts]),
-    }
+    labels, rows = shown_labels(analysis), []
+    for name, cells in zip(names, groups, strict=True):
+        for label, probability in labels.items():
+            share, interval = share_with_interval(probability[cells])
+            sure = (probability[cells].round(DECIMALS) >= ABERRANT_FROM).sum()
+            rows.append((safe_text(name), len(cells), label, share, *interval, sure))
+    shares = "fraction", "fraction_low", "fraction_high"
+    return from_rows(("cell_type", "cells", "clone", *shares, "confident_cells"), rows)
 
 
 def shown_labels(analysis: Analysis) -> dict[str, np.ndarray]:
@@ -61,17 +62,14 @@ def table_text(table: Table, *, significant: bool = False) -> Iterator[str]:
     """The TSV file, in pieces. Numbers have four decimals, or else six `significant` digits."""
     yield "\t".join(table) + "\n"
     for first in range(0, len(next(iter(table.values()))), WRITTEN_ROWS):
-        columns = (
-            _as_text(values[first : first + WRITTEN_ROWS], significant) for values in table.values()
-        )
+        part = slice(first, first + WRITTEN_ROWS)
+        columns = (_as_text(values[part], significant) for values in table.values())
         yield "\n".join(map("\t".join, zip(*columns, strict=True))) + "\n"
 
 
 def _as_text(values: np.ndarray, significant: bool) -> list[str]:
     if values.dtype.kind != "f":
-        return [
-            "NA" if value is None or value != value else str(value) for value in values.tolist()
-        ]
+        return ["NA" if v is None or v != v else str(v) for v in values.tolist()]
     if significant:
         return [f"{value:.6g}" if value == value else "NA" for value in values.tolist()]
     # Probabilities take few values at four decimals, and each is formatted once.

@@ -15,10 +15,10 @@ from simulated import CASES, LOSS_7, STORED, TWO_CLONES, called, read_tsv, simul
 from support import partcnv
 
 from partcnv_cli.report import render_report
-from partcnv_cli.report.answer import headline
+from partcnv_cli.report.cell_groups import in_order
 from partcnv_cli.report.cell_map import lay_out
-from partcnv_cli.report.colours import heat_colour
-from partcnv_cli.report.wording import ReportedChange, percent, plain
+from partcnv_cli.report.colours import CLONES, heat_colour
+from partcnv_cli.report.wording import percent, plain
 from partcnv_cli.results.report_data import CELL_STATE, HEAT_MAP
 
 FIGURES = ["clones", "limits", "genome", "cell-types", "evidence"]
@@ -144,12 +144,16 @@ def test_the_map_is_the_objects_own_umap_where_it_has_one(tmp_path):
     assert len(set(re.findall(r"M[\d. ]+h0", drawing))) == 6
 
 
-def edited(tmp_path, case, change):
+def edited_page(tmp_path, case, change):
     folder = shutil.copytree(called(*CASES[case]), tmp_path / "out")
     summary = json.loads((folder / "summary.json").read_text())
     change(summary)
     (folder / "summary.json").write_text(json.dumps(summary))
-    return words(render_report(folder))
+    return render_report(folder)
+
+
+def edited(tmp_path, case, change):
+    return words(edited_page(tmp_path, case, change))
 
 
 def test_a_follow_up_tells_what_is_left_new_and_lost(tmp_path):
@@ -224,10 +228,21 @@ def test_the_share_in_the_answer_is_the_summarys():
         ("untested inconclusive", "The 2 changes were not tested."),
     ],
 )
-def test_a_headline_never_turns_doubt_into_a_negative(verdicts, expected):
-    assert (
-        headline([ReportedChange({"verdict": verdict}) for verdict in verdicts.split()]) == expected
-    )
+def test_a_headline_never_turns_doubt_into_a_negative(verdicts, expected, tmp_path):
+    def change(summary):
+        first = summary["aberrations"][0]
+        summary["aberrations"] = [first | {"verdict": verdict} for verdict in verdicts.split()]
+        summary["clones"] = []
+
+    page = edited_page(tmp_path, "two_clones", change)
+    assert re.search("<h2>(.*?)</h2>", page)[1] == expected
+
+
+def test_clones_come_first_and_found_ones_take_their_colours_from_the_other_end():
+    groups = in_order(["not_called", "normal", "found_1", "clone_10", "uncertain", "clone_2"])
+    names = ["Clone 2", "Clone 10", "Found clone 1", "Uncertain", "No change seen", "Not called"]
+    assert [group.name for group in groups] == names
+    assert [group.colour for group in groups if group.is_clone] == [*CLONES[1:3], CLONES[-1]]
 
 
 def test_a_share_is_never_rounded_to_none_or_all():
