@@ -15,7 +15,7 @@ MAX_NAMED = 3
 
 @dataclass(frozen=True)
 class Answer:
-    summary: dict[str,Any]
+    summary: dict[str, Any]
     listed: Sequence[ReportedChange]
     found: Sequence[ReportedChange]
     searched: bool  # whether the whole genome was
@@ -39,7 +39,9 @@ class Answer:
         """That of `seen_clones` with all their subclones."""
         clones = self.seen_clones
         for parent in clones:  # The list grows as it is walked.
-            clones += [c for c in self.summary["clones"] if c["parent"] == parent["id"] and c not in clones]
+            clones += [
+                c for c in self.summary["clones"] if c["parent"] == parent["id"] and c not in clones
+            ]
         return percent(sum(clone["fraction"] for clone in clones if has_share(clone)))
 
     @property
@@ -71,7 +73,9 @@ class Answer:
         lines = {
             "Still there": [*map(carried, having(clones, "detected"))],
             "No longer seen": [*map(carried, having(clones, "not_detected"))],
-            "Neither seen nor ruled out": [*map(carried, having(clones, "inconclusive", "untested"))],
+            "Neither seen nor ruled out": [
+                *map(carried, having(clones, "inconclusive", "untested"))
+            ],
             "New": [change.name for change in self.found if change["new"]],
             "Lost": [
                 f"{_lower_name(clone)} now lacks {names[change]}"

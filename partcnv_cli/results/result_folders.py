@@ -91,7 +91,7 @@ def damaged(path: Path) -> InputError:
 @contextmanager
 def reading(path: Path, *more: type[Exception]) -> Iterator[Path]:
     """Within it, what a missing or malformed file raises is worded for the user."""
-    errors = (FileNotFoundError, LookupError, TypeError, ValueError, *more)
+    errors: tuple = (FileNotFoundError, LookupError, TypeError, ValueError, *more)
     try:
         yield path
     except errors as error:
