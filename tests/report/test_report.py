@@ -11,8 +11,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy.spatial import KDTree
-from simulated import CASES, LOSS_7, STORED, TWO_CLONES, called, read_tsv, simulated
-from support import partcnv
+from simulated import CASES, LOSS_7, STORED, TWO_CLONES, called, read_tsv, run, simulated
 
 from partcnv_cli.report import render_report
 from partcnv_cli.report.cell_groups import in_order
@@ -252,17 +251,17 @@ def test_a_share_is_never_rounded_to_none_or_all():
 
 
 def test_call_and_report_write_one_page_from_the_folder_alone(tmp_path):
-    sample, out = shutil.copytree(simulated(LOSS_7), tmp_path / "sample"), tmp_path / "out"
-    partcnv("call", sample, "--karyotype", LOSS_7, "--out", out, "--report")
+    sample, out = shutil.copytree(simulated(LOSS_7, 100), tmp_path / "sample"), tmp_path / "out"
+    run("call", sample, "--karyotype", LOSS_7, "--out", out, "--report")
     first = (out / "report.html").read_text()
     shutil.rmtree(sample)
-    partcnv("report", out)
+    run("report", out)
     assert (out / "report.html").read_text() == first
     assert str(tmp_path) not in first
 
-    partcnv("report", out, "--out", tmp_path / "copy.html")
+    run("report", out, "--out", tmp_path / "copy.html")
     assert (tmp_path / "copy.html").read_text() == first
-    assert "already exists" in partcnv("report", out, "--out", out / "cells.tsv", status=1).stderr
+    assert "already exists" in run("report", out, "--out", out / "cells.tsv", status=1).stderr
 
 
 def test_a_contrast_is_shown_without_the_genes_that_made_the_calls(tmp_path):
@@ -271,7 +270,7 @@ def test_a_contrast_is_shown_without_the_genes_that_made_the_calls(tmp_path):
     genes = [line.split("\t")[1] for line in (folder / "genes.tsv").read_text().splitlines()]
     (tmp_path / "sets.gmt").write_text("\t".join(["set", "", *genes[1:50]]) + "\n")
     options = ("--cell-types", sample / "types.tsv", "--gene-sets", tmp_path / "sets.gmt")
-    partcnv("contrast", sample, "--calls", folder, "--out", folder, *options)
+    run("contrast", sample, "--calls", folder, "--out", folder, *options)
 
     def add(name, **values):
         header = (folder / name).read_text().partition("\n")[0].split("\t")
@@ -287,6 +286,10 @@ def test_a_contrast_is_shown_without_the_genes_that_made_the_calls(tmp_path):
     assert re.search(r"OUTSIDE Clone 1 against .* \+myeloid 4.00 <0.0001", text)
     assert "INSIDE" not in text
     assert re.search(r"<i>Heme</i> Clone 1 against .* \+myeloid 9 of 30 up", text)
+
+    table = folder / "differential.tsv"
+    table.write_text(table.read_text().replace("log2_fold_change", "renamed"))
+    assert "damaged or was edited" in run("report", folder, status=1).stderr
 
 
 def test_the_page_stays_small_however_many_aberrations_there_are(tmp_path):

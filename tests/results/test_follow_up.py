@@ -6,8 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 from fits import change_fit, clone_fit, found_clone, unlisted
-from simulated import CASES, LOSS_7, STORED, called, simulated
-from support import partcnv
+from simulated import CASES, LOSS_7, STORED, called, run, simulated
 
 from partcnv_cli.data.fit import Fit
 from partcnv_cli.data.hypothesis import GeneEffects
@@ -99,7 +98,7 @@ def test_a_relapse_is_called_from_the_remissions_folder(tmp_path):
         ("cr", "46,XX[20]", "not_detected"),
         ("relapse", LOSS_7, "detected"),
     ]:
-        partcnv("call", simulated(truth), "--earlier", earlier, "--out", tmp_path / name)
+        run("call", simulated(truth), "--earlier", earlier, "--out", tmp_path / name)
         earlier = tmp_path / name
         (clone,) = json.loads((earlier / "summary.json").read_text())["clones"]
         assert (clone["id"], clone["earlier"], clone["verdict"]) == ("clone_1", True, verdict)
@@ -107,7 +106,7 @@ def test_a_relapse_is_called_from_the_remissions_folder(tmp_path):
 
 def test_a_subclone_that_arose_since_is_new(tmp_path):
     evolved = simulated("45,XX,-7[10]/46,idem,+8[5]/46,XX[5]", 500)
-    done = partcnv("call", evolved, "--earlier", called(*CASES["detected"]), "--out", tmp_path)
+    done = run("call", evolved, "--earlier", called(*CASES["detected"]), "--out", tmp_path)
     summary = json.loads((tmp_path / "summary.json").read_text())
     assert [(each["id"], each["new"]) for each in summary["found"]] == [("gain_8", True)]
     assert [(each["parent"], each["new"]) for each in summary["clones"]] == [
@@ -119,23 +118,23 @@ def test_a_subclone_that_arose_since_is_new(tmp_path):
 
 
 def test_cells_of_the_other_sex_are_refused_unless_a_transplant_explains_them(tmp_path):
-    man, out = simulated("46,XY[20]"), tmp_path / "out"
+    man, out = simulated("46,XY[20]", 100), tmp_path / "out"
     for earlier in (called(*CASES["detected"]), called(LOSS_7)):
-        said = partcnv("call", man, "--earlier", earlier, "--out", out, status=1).stderr
+        said = run("call", man, "--earlier", earlier, "--out", out, status=1).stderr
         assert "these cells look male, but the sample of --earlier was female" in said
     assert (
         "was male"
-        in partcnv("call", simulated(LOSS_7), "--earlier", STORED, "--out", out, status=1).stderr
+        in run("call", simulated(LOSS_7), "--earlier", STORED, "--out", out, status=1).stderr
     )
     assert not out.exists()
-    partcnv("call", man, "--earlier", earlier, "--karyotype", "//46,XY", "--out", out)
-    partcnv("call", man, "--earlier", out, "--out", tmp_path / "next")
+    run("call", man, "--earlier", earlier, "--karyotype", "//46,XY", "--out", out)
+    run("call", man, "--earlier", out, "--out", tmp_path / "next")
     assert json.loads((tmp_path / "next/summary.json").read_text())["donor"]["fraction"] > 0.9
 
 
 def test_an_unrelated_clone_in_place_of_the_earlier_may_be_another_patients(tmp_path):
     other = simulated("49,XX,+2,+8,+11[14]/46,XX[6]")
-    done = partcnv("call", other, "--earlier", called(*CASES["detected"]), "--out", tmp_path)
+    done = run("call", other, "--earlier", called(*CASES["detected"]), "--out", tmp_path)
     assert "may be another patient's" in done.stderr
     assert "another patient's" in json.loads((tmp_path / "summary.json").read_text())["warnings"][0]
 
@@ -145,7 +144,7 @@ def test_a_folder_that_cannot_serve_is_refused(tmp_path):
 
     def refusal(earlier, out):
         arguments = ("--earlier", earlier, "--out", out, "--force")
-        return partcnv("call", simulated(LOSS_7), *arguments, status=1).stderr
+        return run("call", simulated(LOSS_7), *arguments, status=1).stderr
 
     assert "would remove the input" in refusal(folder, folder)
     assert "holds no finished run" in refusal(tmp_path, tmp_path / "out")

@@ -8,7 +8,6 @@ import anndata
 import jsonschema
 import pytest
 from simulated import CASES, STORED, TWO_CLONES, VERSION_2, called, read_tsv, run, simulated
-from support import partcnv
 
 from partcnv_cli.results.result_folders import open_results, summary_schema
 
@@ -31,14 +30,14 @@ def test_the_first_versions_folder_still_opens_whole(tmp_path):
     summary["input"]["name"], summary["parameters"]["normal"] = "Jane_Doe", "John Doe"
     (folder / "summary.json").write_text(json.dumps(summary))
     jsonschema.validate(open_results(folder).summary | {"schema_version": 3}, summary_schema())
-    partcnv("report", folder)
+    run("report", folder)
     page = (folder / "report.html").read_text()
     assert "Both changes were detected." in page and "Doe" not in page
     sections = {"answer", "clones", "genome", "evidence", "cell-types", "quality"}
     assert sections <= set(re.findall(r'<section id="(.*?)"', page))
     assert page.count("Carriers ÷ other cells") == 2
 
-    partcnv("collect", folder.parent)
+    run("collect", folder.parent)
     rows = read_tsv(folder.parent / "cohort.tsv")
     assert [(row["aberration"], row["fraction"]) for row in rows] == [
         ("loss_5q13_q33", "0.7036"),
@@ -91,5 +90,5 @@ def test_the_second_versions_folder_opens_whole_in_every_command(tmp_path):
 def test_a_damaged_folder_is_refused(tmp_path, name, damage, message):
     folder = shutil.copytree(STORED, tmp_path / "old")
     (folder / name).write_text(damage((folder / name).read_text()))
-    assert message in partcnv("report", folder, status=1).stderr
+    assert message in run("report", folder, status=1).stderr
     assert not (folder / "report.html").exists()
