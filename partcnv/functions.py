@@ -67,8 +67,10 @@ def call(
 
     Bad input raises `InputError`, and each warning of the result is issued as a `ResultWarning`.
     """
+    keywords = dict(locals())
+    del keywords["counts"]
     # A keyword that comes from an empty cell of a table is not given, as in a sample sheet.
-    given = {n: v for n, v in locals().items() if n != "counts" and pd.isna(v) is not True}
+    given = {name: value for name, value in keywords.items() if pd.isna(value) is not True}
     source = Path(counts) if isinstance(counts, str | os.PathLike) else counts
     if not isinstance(source, Path) and not hasattr(source, "obs_names"):
         raise TypeError(f"counts must be an AnnData object or a path, not {type(counts).__name__}")

@@ -71,22 +71,11 @@ def load(
 ) -> Iterator[Loaded]:
     """A large matrix stays in its file, which is open until the context ends."""
     progress("Reading the counts")
-    if path := options.alleles:
-        allele_files(path)  # so that a slip in the path is refused at once
-
-    def read_alleles() -> Callable[[np.ndarray], CellAlleles]:
-        if not path:
-            return lambda barcodes: CellAlleles()
-        # Only here, as it loads pandas.
-        from partcnv_cli.counts.alleles.cell_alleles import cell_alleles, read_pileup
-
-        return partial(cell_alleles, path, read_pileup(path, threads))
-
+    if options.alleles:
+        allele_files(options.alleles)  # so that a slip in the path is refused at once
     with ExitStack() as files:
-        with meanwhile(read_alleles, threads) as alleles:
-            loaded = _load(counts, options, hypothesis, threads, progress, files, alleles)
-        del alleles
-        yield loaded
+        # In a function of its own, so that all that the models do not need is freed.
+        yield _load(counts, options, hypothesis, threads, progress, files)
 
 
 def _load(
@@ -96,8 +85,8 @@ def _load(
     threads: int,
     progress: Progress,
     files: ExitStack,
-    alleles: Callable[[], Callable[[np.ndarray], CellAlleles]],
 ) -> Loaded:
+    alleles = files.enter_context(meanwhile(partial(_alleles, options.alleles, threads), threads))
     limits = QcLimits(options.min_genes, options.max_mito, options.min_gene_share)
     haplotypes = read_haplotypes(options.earlier) if options.earlier else None
     profiles = [read_profiles(options.profiles)] if options.profiles else []
@@ -155,6 +144,16 @@ def _load(
         checksum=sha256,
         notes=(*cells.notes, *libraries.notes, *snps.notes, *unchecked),
     )
+
+
+def _alleles(path: Path | None, threads: int) -> Callable[[np.ndarray], CellAlleles]:
+    """Read the files. The result takes the barcodes, once QC has chosen them."""
+    if not path:
+        return lambda barcodes: CellAlleles()
+    # Only here, as it loads pandas.
+    from partcnv_cli.counts.alleles.cell_alleles import cell_alleles, read_pileup
+
+    return partial(cell_alleles, path, read_pileup(path, threads))
 
 
 def _pooled_people(

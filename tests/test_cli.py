@@ -35,7 +35,7 @@ def test_a_name_that_is_not_utf8_goes_through_call_report_and_collect(tmp_path):
     name = os.fsdecode(b"M\xfcller")
     counts = shutil.copy(simulated(LOSS_7) / MATRIX, tmp_path / f"{name}.h5")
     out = tmp_path / "cohort" / name
-    partcnv("call", counts, "--karyotype", LOSS_7, "--report", "--out", out)
+    partcnv("call", counts, "--karyotype", LOSS_7, "--method", "partcnv", "--report", "--out", out)
     assert json.loads((out / "summary.json").read_text())["input"]["name"] == "M?ller.h5"
     partcnv("collect", out.parent)
     assert read_tsv(out.parent / "cohort.tsv")[0]["sample"] == "M?ller"

@@ -1,4 +1,9 @@
-"""Many samples: the sheet that lists them, their runs, and the tables and pages that sum up."""
+"""Many samples: the sheet that lists them, their runs, and the tables and pages that sum up.
+
+`batch` goes through `sheet` and `columns`, `patients` (who follows whom), `plan` and `scheduler`,
+which leaves its `records`. From those, `members` tells how each sample stands, for `collect`,
+`annotate` and `query`.
+"""
 
 TABLE = "cohort.tsv"
 CLONE_TABLE = "cohort_clones.tsv"

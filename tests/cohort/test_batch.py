@@ -15,7 +15,7 @@ from counts.forms import run
 from simulated import CASES, LOSS_7, MATRIX, STORED, called, read_tsv, simulated
 from support import partcnv
 
-HEADER = "sample\tcounts\tkaryotype\tpatient\ttimepoint\tmin_genes\n"
+HEADER = "sample\tcounts\tkaryotype\tpatient\ttimepoint\tmin_genes\tmethod\n"
 PLAIN = "46,XX[20]"
 # For the tests that are not about the fit: with nothing to look for, this method ends at once.
 QUICK = ("--method", "partcnv")
@@ -141,8 +141,7 @@ def test_what_batch_did_not_write_is_left_alone(study):
 @pytest.mark.skipif(sys.platform != "linux", reason="finds the sample's process in /proc")
 @pytest.mark.parametrize("stopped", ["sample", "batch"])
 def test_a_stopped_run_is_reported_and_made_good(study, stopped):
-    rows = [("first", "a.h5", LOSS_7), ("second", "normal.h5", PLAIN)]
-    shutil.copy(simulated(PLAIN) / MATRIX, study / "normal.h5")
+    rows = [("first", "a.h5", LOSS_7), ("second", "a.h5", PLAIN, "", "", "", "partcnv")]
     (study / "sheet.tsv").write_text(sheet_text(rows))
     command = [sys.executable, "-m", "partcnv_cli", "batch", "sheet.tsv", "--out", "out"]
     with subprocess.Popen(command, cwd=study, stderr=subprocess.PIPE, text=True) as process:

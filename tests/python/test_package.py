@@ -154,6 +154,7 @@ def test_a_second_annotate_leaves_nothing_of_the_first(result, adata, tmp_path):
 
 
 def test_an_empty_cell_of_a_table_means_the_default(adata):
+    adata = adata[:60].copy()
     empty = dict.fromkeys(("karyotype", "region", "change", "earlier", "doublets", "seed"), np.nan)
     given = partcnv.call(adata, **empty, cells=pd.NA, min_genes=np.float64(200))
     assert given.summary == partcnv.call(adata).summary
