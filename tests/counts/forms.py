@@ -20,6 +20,9 @@ from partcnv_cli.genome.gene_table import shipped_genes
 KARYOTYPE = "45,XX,-7[8]/46,XX[12]"
 # Genes of chromosome 7 that were renamed, and the symbols that older references have for them.
 OLD_SYMBOLS = {"SEPTIN7": "SEPT7", "H2AZ2": "H2AFV", "ATP5MF": "ATP5J2", "KMT2C": "MLL3"}
+GZIPPED = ("matrix.mtx.gz", "features.tsv.gz", "barcodes.tsv.gz")
+MOUSE_IDS = [f"mm10___ENSMUSG{number:011d}" for number in range(900)]
+PEAKS = [f"chr7:{start}-{start + 500}" for start in range(1_000, 900_000, 1_000)]
 
 
 @dataclass(frozen=True)
@@ -75,6 +78,15 @@ def sample():
     ids = [table.id[row] for row in rows]
     kinds = (["Gene Expression"] * len(rows), ["GRCh38"] * len(rows))
     return Counts(rng.poisson(means), random_barcodes(60), ids, symbols, *kinds)
+
+
+def prefixed(counts, prefix="GRCh38_"):
+    ids, symbols = ([prefix + name for name in names] for names in (counts.ids, counts.symbols))
+    return replace(counts, ids=ids, symbols=symbols)
+
+
+def decoy(counts):
+    return replace(counts, values=counts.values[::-1])
 
 
 def write_group(group, counts, dtype=np.int32, descending=False):
