@@ -1,6 +1,7 @@
 """A matrix that stays in its file gives what one in memory gives."""
 
 from dataclasses import replace
+from functools import cache
 
 import anndata
 import numpy as np
@@ -34,6 +35,12 @@ def results(counts, *options):
     return {p.name: p.read_bytes() for p in out.rglob("*") if p.suffix == ".tsv"}, out, done.stderr
 
 
+@cache
+def in_memory(*options):
+    """Ask for it before anything is patched."""
+    return results(simulated(TWO_CLONES) / MATRIX, *options)
+
+
 @pytest.mark.parametrize("seed", range(5))
 def test_any_rows_are_those_of_the_whole_matrix(tmp_path, on_disk, seed):
     counts = sample().beside(["CD3", "CD4"], "Antibody Capture")
@@ -65,9 +72,11 @@ def test_barcodes_with_other_features_alone_do_not_make_reads_pass_for_umis(tmp_
 @pytest.mark.parametrize("options", [(), ("--doublets",), ("--method", "partcnvh")])
 def test_the_tables_are_the_same_to_the_byte(request, options):
     counts = simulated(TWO_CLONES) / MATRIX
-    expected = results(counts, *options)[0]
+    expected = in_memory(*options)[0]
     request.getfixturevalue("on_disk")
-    assert results(counts, *options, "--threads", 2)[0] == expected
+    tables, _, log = results(counts, *options, "--threads", 2)
+    assert tables == expected
+    assert "s left" not in log
 
 
 def test_an_h5ad_file_and_a_list_of_cells(request, tmp_path):
@@ -83,7 +92,7 @@ def test_an_h5ad_file_and_a_list_of_cells(request, tmp_path):
 
 def test_the_cells_that_are_reduced_at_a_time_change_only_the_rounding(monkeypatch):
     counts = simulated(TWO_CLONES) / MATRIX
-    first = pd.read_csv(results(counts)[1] / "cells.tsv", sep="\t")
+    first = pd.read_csv(in_memory()[1] / "cells.tsv", sep="\t")
     monkeypatch.setattr(reduction, "BLOCK_CELLS", 37)
     second = pd.read_csv(results(counts)[1] / "cells.tsv", sep="\t")
     assert (first.filter(like="p_") - second.filter(like="p_")).abs().max().max() < 0.005
@@ -91,7 +100,6 @@ def test_the_cells_that_are_reduced_at_a_time_change_only_the_rounding(monkeypat
 
 def test_a_log_gets_the_cells_and_the_time_left(on_disk, monkeypatch):
     counts = simulated(TWO_CLONES) / MATRIX
-    assert "s left" not in results(counts)[2]
     monkeypatch.setattr(terminal, "LOGGED", 0)
     assert "Checking the cells: 300 of 300, about 0 s left" in results(counts)[2]
 
