@@ -1,6 +1,7 @@
 """MTX files and their lists give the same calls, whichever program wrote them."""
 
 import csv
+import gzip
 import hashlib
 import json
 
@@ -196,4 +197,12 @@ def test_lists_from_r(header, row, folder, counts, cells_of, expected):
     for file, values in (("features.tsv", counts.symbols), ("barcodes.tsv", counts.barcodes)):
         rows = (row.format(n=2 * n, value=value) for n, value in enumerate(values, 1))
         write_lines(folder / file, [*header, *rows])
+    assert cells_of(folder) == expected
+
+
+def test_gzip_of_many_members_as_bgzip_writes(folder, counts, cells_of, expected):
+    for path in write_mtx(folder, counts).iterdir():
+        text = path.read_bytes()
+        blocks = (text[start : start + 997] for start in range(0, len(text) + 997, 997))
+        path.write_bytes(b"".join(map(gzip.compress, blocks)))
     assert cells_of(folder) == expected

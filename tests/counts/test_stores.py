@@ -8,8 +8,10 @@ from dataclasses import replace
 import anndata
 import hdf5plugin
 import mudata
+import numcodecs
 import numpy as np
 import pytest
+import zarr
 from counts.forms import (
     as_anndata,
     call_arguments,
@@ -55,6 +57,18 @@ def test_a_zarr_store_that_lacks_a_chunk_is_refused(tmp_path):
     as_anndata(sample()).write_zarr(store := tmp_path / "a.zarr")
     next(each for each in (store / "X/data").rglob("0") if each.is_file()).unlink()
     assert "truncated or corrupt (X/data has" in refusal(store, tmp_path / "out")
+
+
+@pytest.mark.parametrize("codec", [numcodecs.GZip(), numcodecs.Zlib()], ids=["gzip", "zlib"])
+def test_a_zarr_chunk_that_was_cut_is_refused(codec, tmp_path):
+    data, store = as_anndata(sample()), tmp_path / "a.zarr"
+    with anndata.settings.override(zarr_write_format=2):
+        data.write_zarr(store)
+    group = zarr.open_group(store / "X", use_consolidated=False)
+    group.create_array("data", data=data.X.data, compressors=codec, overwrite=True)
+    zarr.consolidate_metadata(store)
+    (chunk := store / "X/data/0").write_bytes(chunk.read_bytes()[:100])
+    assert "truncated or corrupt" in refusal(store, tmp_path / "out")
 
 
 @pytest.mark.parametrize("name", ["a.h5mu", "a.zarr"])

@@ -4,6 +4,7 @@ import subprocess
 import sys
 
 from support import ROOT
+from threadpoolctl import threadpool_limits
 
 
 def test_one_replicate_is_scored_written_up_and_resumed(tmp_path):
@@ -36,5 +37,6 @@ def test_the_default_method_comes_near_the_ceiling(monkeypatch):
 
     data = next(grid_data(0))
     caller = Caller(data)
-    default, ceiling = caller.ours("adjusted", data.setting.prior), caller.ceiling()
+    with threadpool_limits(1):
+        default, ceiling = caller.ours("adjusted", data.setting.prior), caller.ceiling()
     assert (default == data.carriers).mean() > (ceiling == data.carriers).mean() - 0.02
