@@ -53,8 +53,8 @@ def run_cases(cases: list[dict]) -> list[accuracy.Outcome]:
 
 def planted_case(sample: str, event: str, myeloid: float, lymphoid: float, seed: int) -> dict:
     """A clone with one autosomal change, in these shares of the two lineages."""
-    from partcnv_cli.karyotype.aberrations import hypothesis_of
     from partcnv_cli.karyotype.reading import read_karyotype
+    from partcnv_cli.karyotype.sought import hypothesis_of
 
     karyotype = karyotype_with([event])
     segments = [

@@ -61,7 +61,7 @@ def _without_blank_end(lines: Iterable[str]) -> Iterator[str]:
 
 def _answer(text: str, as_json: bool, heading: str) -> bool:
     from partcnv_cli.karyotype import display
-    from partcnv_cli.karyotype.misread import KaryotypeError
+    from partcnv_cli.karyotype.messages import KaryotypeError
     from partcnv_cli.karyotype.reading import read_karyotype
 
     try:

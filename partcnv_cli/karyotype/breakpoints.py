@@ -10,7 +10,7 @@ from partcnv_cli.genome.bands import (
     chromosome_length,
     known_band,
 )
-from partcnv_cli.karyotype.misread import Unreadable
+from partcnv_cli.karyotype.messages import Notes, Unreadable
 from partcnv_cli.karyotype.written import UNKNOWN, Break
 
 
@@ -32,7 +32,7 @@ def other_arm(arm: str) -> str:
     return "q" if arm == "p" else "p"
 
 
-def locate(chromosome: str, written: str, position: int, notes: list[str]) -> Break | None:
+def locate(chromosome: str, written: str, position: int, notes: Notes) -> Break | None:
     """The break in q13.1, q1?3, q1?, q?, q10 or qter; None if it could be anywhere."""
     name = re.sub(r"[\s?]", "", written.lower()).replace(",", ".").removesuffix(".")
     if chromosome == UNKNOWN or not name:
@@ -65,9 +65,7 @@ def locate(chromosome: str, written: str, position: int, notes: list[str]) -> Br
     return Break(region.start, region.end, known)
 
 
-def locate_without_arm(
-    chromosome: str, digits: str, position: int, notes: list[str]
-) -> Break | None:
+def locate_without_arm(chromosome: str, digits: str, position: int, notes: Notes) -> Break | None:
     """The break in a band such as 22, if only one arm has a band of that number."""
     if chromosome == UNKNOWN:
         return None

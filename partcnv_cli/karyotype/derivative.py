@@ -66,15 +66,13 @@ class Derivative:
     def __init__(self, operations: Sequence[Operation]) -> None:
         head, *rest = operations
         self.centromeres = head.chromosomes
-        self.doubts: set[str] = set()  # chromosomes whose changes are uncertain
-        self.unplaced: set[str] = set()  # those of which it holds an unknown part
+        # The chromosomes whose changes are uncertain, and those of which it holds an unknown part.
+        self.doubts = {name for step in operations if step.doubtful for name in step.chromosomes}
+        self.unplaced: set[str] = set()
         self.complete = True
         self._loose: Row = []  # held, at an unknown place
         self._row: Row = []
         self._waiting = list(head.chromosomes)  # centromeres that have yet to join the row
-        for operation in operations:
-            if operation.doubtful:
-                self.doubts.update(operation.chromosomes)
         described = [index for index, operation in enumerate(operations) if operation.pieces]
         if described:
             self._row, self._waiting = list(operations[described[-1]].pieces), []
@@ -154,14 +152,8 @@ class Derivative:
         return False
 
     def _anchored(self, row: Sequence[Piece]) -> bool:
-        return any(
-            piece.chromosome in self.centromeres
-            and (
-                piece.chromosome == UNKNOWN
-                or piece.ends[0].order < centromere(piece.chromosome) < piece.ends[1].order
-            )
-            for piece in row
-        )
+        own = ((p.chromosome, *p.ends) for p in row if p.chromosome in self.centromeres)
+        return any(c == UNKNOWN or low.order < centromere(c) < high.order for c, low, high in own)
 
     def _cuts(self, chromosome: str, place: Break) -> Iterator[tuple[Row, Row]]:
         """The row on each side of the break, for every piece in which the break may lie."""

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import groupby, pairwise, product
+from itertools import product
 from typing import Any
 
-from partcnv_cli.data.region import CHROMOSOMES, Region
+from partcnv_cli.data.region import CHROMOSOMES
 from partcnv_cli.genome.bands import name_region
-from partcnv_cli.karyotype.copies import causes_behind
-from partcnv_cli.karyotype.meaning import ChangedSegment, Clone, Karyotype
+from partcnv_cli.karyotype.meaning import ChangedSegment, Clone, Karyotype, bands_of, causes_behind
+from partcnv_cli.karyotype.regions import between_edges, runs_of
 
 HEADER = ("clone", "metaphases", "iscn", "change", "region (GRCh38)", "copies")
 
@@ -77,16 +77,11 @@ def _shown(clone: Clone) -> Iterator[ChangedSegment]:
     changes = [change for each in (clone, *clone.variants) for change in each.changes]
     for chromosome, gain in product(CHROMOSOMES, (False, True)):
         here = [c for c in changes if (c.region.chromosome, c.delta > 0) == (chromosome, gain)]
-        edges = sorted({edge for c in here for edge in (c.region.start, c.region.end)})
-        parts = [Region(chromosome, start, end) for start, end in pairwise(edges)]
         largest = (
-            max((c for c in here if c.region.overlaps(part)), key=_weight, default=None)
-            for part in parts
+            (piece, max((c for c in here if c.region.overlaps(piece)), key=_weight, default=None))
+            for piece in between_edges(change.region for change in here)
         )
-        for change, run in groupby(zip(largest, parts, strict=True), lambda pair: pair[0]):
-            covered = [part for _, part in run]
-            if change:
-                yield replace(change, region=replace(covered[0], end=covered[-1].end))
+        yield from (replace(change, region=run) for run, change in runs_of(largest) if change)
 
 
 def _place(change: ChangedSegment, clone: Clone) -> dict[str, Any]:
@@ -100,4 +95,4 @@ def _weight(change: ChangedSegment) -> tuple[int, int]:
 def _bands(change: ChangedSegment, clone: Clone) -> str:
     causes = [cause for each in (clone, *clone.variants) for cause in each.causes]
     behind = causes_behind(change.region, change.delta > 0, causes)
-    return name_region(change.region, [band for cause in behind for band in cause.bands])
+    return name_region(change.region, bands_of(behind))

@@ -7,6 +7,7 @@ from itertools import count
 from partcnv_cli.data.hypothesis import AberrantClone, Aberration, Hypothesis, Sex
 from partcnv_cli.errors import InputError
 from partcnv_cli.genome.bands import whole_chromosome, widened
+from partcnv_cli.karyotype.regions import shared, spanning
 
 # Two readings of one change share this much of their span, as reported breakpoints are often a few
 # bands off. A whole chromosome needs more, or it would be taken for its own long arm.
@@ -18,13 +19,10 @@ def with_earlier(now: Hypothesis, earlier: Hypothesis) -> Hypothesis:
     names = _earlier_names(now.aberrations, earlier.aberrations)
     changes = {each.id: each for each in earlier.aberrations}
     for each in now.aberrations:
-        old = changes.get(names[each.id])
-        if old and old.earlier:
-            changes[old.id] = replace(
-                old, iscn=each.iscn, metaphase_fraction=each.metaphase_fraction
-            )
-        else:
-            changes[names[each.id]] = replace(each, id=names[each.id])
+        name = names[each.id]
+        if (old := changes.get(name)) and old.earlier:
+            each = replace(old, iscn=each.iscn, metaphase_fraction=each.metaphase_fraction)
+        changes[name] = replace(each, id=name)
     written = [
         replace(clone, steps={names[name]: step for name, step in clone.steps.items()})
         for clone in now.clones
@@ -88,9 +86,9 @@ def _same(one: Aberration, other: Aberration) -> bool:
     a, b = widened(one.region), widened(other.region)
     if one.change != other.change or not a.overlaps(b):
         return False
-    shared = min(a.end, b.end) - max(a.start, b.start)
+    both, span = shared(a, b), spanning(a, b)
     needed = SHARED_OF_WHOLE if whole_chromosome(a.chromosome) in (a, b) else SHARED_SPAN
-    return shared >= needed * (max(a.end, b.end) - min(a.start, b.start))
+    return both.end - both.start >= needed * (span.end - span.start)
 
 
 def _joined_clones(
@@ -111,23 +109,16 @@ def _joined_clones(
         if index in further and old.id not in merged:
             merged.add(old.id)
             new = further.pop(index)
+            new = replace(new, id=old.id, earlier=old.earlier, unrelated=old.unrelated)
             # What the cells showed outweighs what is written.
-            steps = {**new.steps, **old.steps} if old.earlier else {**old.steps, **new.steps}
-            composite = old.composite if old.earlier else new.composite
-            clones[old.id] = replace(
-                new,
-                id=old.id,
-                steps=steps,
-                composite=composite,
-                earlier=old.earlier,
-                unrelated=old.unrelated,
-            )
+            weak, firm = (new, old) if old.earlier else (old, new)
+            steps = {**weak.steps, **firm.steps}
+            clones[old.id] = replace(new, steps=steps, composite=firm.composite)
 
     names = (name for number in count(1) if (name := f"clone_{number}") not in clones)
     for new, name in zip(further.values(), names, strict=False):
-        clones[name] = replace(
-            new, id=name, steps={**_inherited(new, earlier, changes), **new.steps}
-        )
+        steps = {**_inherited(new, earlier, changes), **new.steps}
+        clones[name] = replace(new, id=name, steps=steps)
     return tuple(clones.values())
 
 

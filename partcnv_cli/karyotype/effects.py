@@ -7,7 +7,7 @@ from functools import cache
 
 from partcnv_cli.karyotype.breakpoints import at_centromere
 from partcnv_cli.karyotype.derivative import Derivative, distal, intact
-from partcnv_cli.karyotype.repairs import Caution, quoted
+from partcnv_cli.karyotype.messages import Caution, Notes
 from partcnv_cli.karyotype.written import UNKNOWN, UNKNOWN_PIECE, Event, Operation, Piece, Range
 
 # Going from pter to qter, the copies rise or fall at each break: chromosome -> (start, end, rise).
@@ -42,9 +42,8 @@ class Effect:
     @property
     def unidentified(self) -> bool:
         """Whether it brings material that may be a part of a chromosome that is missing."""
-        steps = self.event.operations
-        unknown = any(step.kind in ("mar", "add") or UNKNOWN in step.chromosomes for step in steps)
-        return self.event.sign >= 0 and (unknown or bool(self.unplaced))
+        vague = any(step.kind in ("mar", "add") for step in self.event.operations)
+        return self.event.sign >= 0 and bool(vague or self.unplaced or UNKNOWN in self.event.named)
 
     def doubted(self) -> "Effect":
         return replace(self, doubts=frozenset(self.chromosomes))
@@ -71,10 +70,19 @@ def _profile_of_one(piece: Piece, sign: int) -> Profile:
 
 def whole_effect(text: str, position: int, chromosome: str, sign: int) -> Effect:
     """The gain or loss of a normal chromosome."""
-    return effect_of(Event(text, position, sign, (Operation("whole", (chromosome,)),)), [])
+    return effect_of(Event(text, position, sign, (Operation("whole", (chromosome,)),)), Notes())
 
 
-def effects_of(event: Event, notes: list[str]) -> list[Effect]:
+def implied_effects(text: str, position: int, extras: Mapping[str, int]) -> list[Effect]:
+    """The gains and losses of whole X and Y that no event spells out."""
+    return [
+        replace(whole_effect(text, position, chromosome, 1 if extra > 0 else -1), implied=True)
+        for chromosome, extra in extras.items()
+        for _ in range(abs(extra))
+    ]
+
+
+def effects_of(event: Event, notes: Notes) -> list[Effect]:
     """One effect for each copy. Of x1~3, the first is certain and two more may be there."""
     effect, (least, most) = effect_of(event, notes), event.copies
     fewest, largest = effect.count
@@ -87,10 +95,10 @@ def effects_of(event: Event, notes: list[str]) -> list[Effect]:
     return [effect] * least + [optional] * (most - least)
 
 
-def effect_of(event: Event, notes: list[str]) -> Effect:
+def effect_of(event: Event, notes: Notes) -> Effect:
     effect = _plain_effect(event, notes)
     if event.alternatives:
-        notes.append(Caution(f"Each alternative of {quoted(event.text)} is taken, as uncertain."))
+        notes.caution(f"Each alternative of {event} is taken, as uncertain.")
     for other in (_plain_effect(alternative, notes) for alternative in event.alternatives):
         effect = replace(
             effect,
@@ -101,8 +109,8 @@ def effect_of(event: Event, notes: list[str]) -> Effect:
     return effect.doubted() if event.doubtful else effect
 
 
-def _plain_effect(event: Event, notes: list[str]) -> Effect:
-    head, sign, text = event.head, event.sign, quoted(event.text)
+def _plain_effect(event: Event, notes: Notes) -> Effect:
+    head, sign, text = event.head, event.sign, str(event)
     unlocated = Caution(f"{text} cannot be located, so it changes no copy number here.")
     match head.kind:
         case "variant":
@@ -135,22 +143,16 @@ def _plain_effect(event: Event, notes: list[str]) -> Effect:
     gained = list(derivative.pieces)
     if sign:
         # What is left as in the normal chromosome for want of breakpoints is not a known gain.
-        gained = [
-            piece
-            for piece in gained
-            if piece.chromosome not in derivative.unplaced or piece != intact(piece.chromosome)
-        ]
+        gained = [p for p in gained if p not in map(intact, derivative.unplaced)]
     profile = profile_of(gained, map(intact, replaces))
     balanced = all(operation.kind in BALANCED | {"der"} for operation in event.operations)
     foreign = UNKNOWN_PIECE in derivative.pieces
     if not profile and (foreign or not balanced or not derivative.complete):
         notes.append(unlocated)
     elif not derivative.complete:
-        notes.append(Caution(f"{text} can be located only in part."))
+        notes.caution(f"{text} can be located only in part.")
     elif foreign:
-        notes.append(
-            Caution(f"{text} also holds material of unknown origin, which cannot be located.")
-        )
+        notes.caution(f"{text} also holds material of unknown origin, which cannot be located.")
     doubts, unplaced = frozenset(derivative.doubts), frozenset(derivative.unplaced)
     return Effect(event, (profile,), count, replaces, doubts, unplaced)
 
@@ -166,8 +168,3 @@ def _gain_or_loss(event: Event) -> Effect:
     replaces = head.chromosomes if sign < 0 and head.kind == "whole" else ()
     effect = Effect(event, (profile,), count, replaces)
     return effect.doubted() if head.doubtful else effect
-
-
-def count_of(effects: Iterable[Effect]) -> Range:
-    counts = [effect.count for effect in effects]
-    return sum(least for least, _ in counts), sum(most for _, most in counts)

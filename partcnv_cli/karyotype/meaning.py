@@ -1,11 +1,14 @@
 """What a karyotype means: its clones, and their net copies for each segment."""
 
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
 from partcnv_cli.data.hypothesis import Kind, Sex, kind_of
 from partcnv_cli.data.region import Region
-from partcnv_cli.karyotype.line import Line
+from partcnv_cli.genome.bands import whole_chromosome
+from partcnv_cli.karyotype.regions import centromere_of
+from partcnv_cli.karyotype.stemlines import Line
 from partcnv_cli.karyotype.written import Range
 
 
@@ -41,13 +44,20 @@ class Finding:
 
     iscn: str
     change: ChangedSegment
-    core: Region  # what another change must touch to be the same one
     bands: tuple[str, ...] = ()
     # An array knows both ends. Two probes know the least that is changed, and one knows no end.
     ends: Literal["exact", "least", "unknown"] = "least"
     deltas: Range | None = None  # the changes of copies that fit, where they were counted
     spared: tuple[Region, ...] = ()  # places that the same cells show not to have it
     probed: Region | None = None  # all that was seen of it, where the rest is only its bands
+    loci: Region | None = None  # its changed probes, from the first to the last
+
+    @property
+    def core(self) -> Region:
+        """What another change must touch to be the same one. del(7)(q22) is not the loss of 7."""
+        region = self.change.region
+        whole = region == whole_chromosome(region.chromosome)
+        return self.loci or (centromere_of(region.chromosome) if whole else region)
 
     def touches(self, change: ChangedSegment) -> bool:
         return change.kind == self.change.kind and change.region.overlaps(self.core)
@@ -90,6 +100,11 @@ class Clone:
     # The other cells of a composite whose changes exclude each other, such as +7 and -7.
     variants: tuple["Clone", ...] = ()
 
+    @property
+    def aberrant(self) -> bool:
+        """Whether it is looked for, and so has an ID of its own."""
+        return bool(self.changes) and not self.donor
+
     def share_of(self, cause: Cause) -> float | None:
         """Of the cells that show one of its changes, which an assay may have counted apart."""
         return cause.fraction if self.assay and self.composite else self.fraction
@@ -106,3 +121,16 @@ class Karyotype:
     lines: tuple[Line, ...] = ()  # the events of the banded clones, which come first
     # All that were counted, those in no clone too. None when a banded clone has no count.
     metaphases: int | None = None
+
+
+def causes_behind(region: Region, gain: bool, causes: Sequence[Cause]) -> list[Cause]:
+    near = [cause for cause in causes if cause.region.overlaps(region)]
+    return [cause for cause in near if cause.gain == gain] or near
+
+
+def iscn_of(parts: Iterable[Cause | Finding]) -> str:
+    return ",".join(dict.fromkeys(part.iscn for part in parts))
+
+
+def bands_of(causes: Iterable[Cause]) -> tuple[str, ...]:
+    return tuple(band for cause in causes for band in cause.bands)

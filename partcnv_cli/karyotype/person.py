@@ -1,14 +1,14 @@
 """What all of a person's cells share: the sex, and constitutional changes."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from partcnv_cli.data.hypothesis import Sex
 from partcnv_cli.data.region import AUTOSOMES
-from partcnv_cli.karyotype.effects import Effect, effects_of, whole_effect
-from partcnv_cli.karyotype.misread import Unreadable
-from partcnv_cli.karyotype.removals import takes_away
-from partcnv_cli.karyotype.repairs import Caution, quoted
+from partcnv_cli.karyotype.effects import Effect, effects_of, implied_effects
+from partcnv_cli.karyotype.inherited_events import takes_away
+from partcnv_cli.karyotype.messages import Notes, Unreadable, quoted
 from partcnv_cli.karyotype.written import WrittenClone
 
 SEX_CHROMOSOMES = ("chrX", "chrY")
@@ -38,7 +38,7 @@ class Person:
         return self.constitutional * max(ploidy // 2, 1)
 
 
-def person_of(clones: Sequence[WrittenClone], notes: list[str], sex: Sex | None = None) -> Person:
+def person_of(clones: Sequence[WrittenClone], notes: Notes, sex: Sex | None = None) -> Person:
     person = Person(sex or _sex_of(clones))
     constitutional: list[Effect] = []
     for clone in clones:
@@ -51,9 +51,7 @@ def person_of(clones: Sequence[WrittenClone], notes: list[str], sex: Sex | None 
         known = [effect.identity for effect in constitutional]
         constitutional += [effect for effect in marked if effect.identity not in known]
     for effect in constitutional:
-        notes.append(
-            Caution(f"{quoted(effect.event.text)} is constitutional, so it marks no clone.")
-        )
+        notes.caution(f"{effect.event} is constitutional, so it marks no clone.")
     return replace(person, constitutional=tuple(constitutional))
 
 
@@ -63,24 +61,17 @@ def _near_diploid(clone: WrittenClone) -> bool:
 
 def _sex_of(clones: Sequence[WrittenClone]) -> Sex | None:
     def shows_y(clone: WrittenClone) -> bool:
-        operations = (o for e in clone.events if not e.alternatives for o in e.operations)
-        return bool(clone.sex and clone.sex.y) or any("chrY" in o.chromosomes for o in operations)
+        named = any("chrY" in event.named for event in clone.events if not event.alternatives)
+        return named or bool(clone.sex and clone.sex.y)
 
     def x_count(clone: WrittenClone) -> int:
-        taken = sum(
-            event.head.chromosomes.count("chrX")
-            for event in clone.events
-            if event.sign <= 0 and not event.alternatives
-        )
-        return (
-            clone.sex.x + taken if clone.sex and clone.sex.complete and not clone.sex.doubled else 0
-        )
+        taken = (e.head.chromosomes for e in clone.events if e.sign <= 0 and not e.alternatives)
+        sex = clone.sex
+        return sex.x + sum(names.count("chrX") for names in taken) if sex and sex.telling else 0
 
     if any(map(shows_y, clones)):
-        for clone in clones:
-            sex = clone.sex
-            two_x = sex and sex.x > 1 and sex.complete and not sex.doubled
-            if sex and two_x and _near_diploid(clone) and not shows_y(clone):
+        for clone in filter(_near_diploid, clones):
+            if (sex := clone.sex) and sex.telling and sex.x > 1 and not shows_y(clone):
                 raise Unreadable(
                     sex.position,
                     f"this clone is {quoted(sex.text)}, but another has a Y. After a transplant,"
@@ -100,11 +91,8 @@ def _marked_sex_chromosomes(clone: WrittenClone, person: Person) -> list[Effect]
     sex = clone.sex
     if not (sex and sex.constitutional and _near_diploid(clone)):
         return []
-    effects = []
-    for chromosome, written in zip(SEX_CHROMOSOMES, (sex.x, sex.y), strict=True):
-        abnormal = sum(e.head.chromosomes.count(chromosome) for e in clone.events if not e.sign)
-        extra = written + abnormal - person.copies(chromosome, 2)
-        effect = whole_effect(sex.text, sex.position, chromosome, 1 if extra > 0 else -1)
-        marked = replace(effect, event=replace(effect.event, constitutional=True), implied=True)
-        effects += [marked] * abs(extra)
-    return effects
+    abnormal = Counter(name for e in clone.events if not e.sign for name in e.head.chromosomes)
+    written = zip(SEX_CHROMOSOMES, (sex.x, sex.y), strict=True)
+    extras = {name: n + abnormal[name] - person.copies(name, 2) for name, n in written}
+    effects = implied_effects(sex.text, sex.position, extras)
+    return [replace(each, event=replace(each.event, constitutional=True)) for each in effects]

@@ -7,28 +7,18 @@ from itertools import pairwise
 from pathlib import Path
 
 from partcnv_cli.errors import InputError
-from partcnv_cli.karyotype.abbreviations import written_out
+from partcnv_cli.karyotype import free_text
 from partcnv_cli.karyotype.assays.assay_findings import with_assay
-from partcnv_cli.karyotype.assays.items import TECHNIQUE, assays_in
+from partcnv_cli.karyotype.assays.items import assays_in
 from partcnv_cli.karyotype.assays.markers import with_markers_named
-from partcnv_cli.karyotype.assays.prose import with_prose_marked
-from partcnv_cli.karyotype.copies import causes_of
-from partcnv_cli.karyotype.exports import (
-    closed_up,
-    unescaped,
-    without_joined_remarks,
-    without_token,
-)
-from partcnv_cli.karyotype.failed import failure_in
+from partcnv_cli.karyotype.clone_reader import read_written
 from partcnv_cli.karyotype.grammar import LOOKALIKES
-from partcnv_cli.karyotype.line import Line
-from partcnv_cli.karyotype.lineage import line_of
 from partcnv_cli.karyotype.meaning import Karyotype
-from partcnv_cli.karyotype.misread import KaryotypeError, Unreadable
-from partcnv_cli.karyotype.numbering import clones_of
+from partcnv_cli.karyotype.messages import KaryotypeError, Notes, Unreadable, quoted
+from partcnv_cli.karyotype.net_copies import causes_of, clones_of
+from partcnv_cli.karyotype.omitted_breakpoints import written_out
 from partcnv_cli.karyotype.person import person_of
-from partcnv_cli.karyotype.repairs import Caution, quoted
-from partcnv_cli.karyotype.syntax import read_written
+from partcnv_cli.karyotype.stemlines import Line, line_of
 
 # With more tokens that cannot be read, the rest is not to be trusted either.
 MOST_SET_ASIDE = 3
@@ -78,47 +68,40 @@ def _begins_anew(before: str, line: str) -> bool:
 
 
 def _read_mended(given: str) -> Karyotype:
-    notes: list[str] = []
-    text = unescaped(given, notes)
-    if failure := failure_in(text):
+    notes = Notes()
+    text = free_text.unescaped(given, notes)
+    if failure := free_text.failure_in(text):
         words = quoted(failure.strip(" ,.:;/-"))
-        notes.append(Caution(f"'{words}' is taken to mean that no karyotype is known."))
+        notes.caution(f"'{words}' is taken to mean that no karyotype is known.")
         text = text[len(failure) :].rjust(len(text))
         if not text.strip():
             return Karyotype(notes=tuple(notes))
     try:
-        return _read(text, notes.copy())
+        return _read(text, Notes(notes))
     except Unreadable as error:
-        first = error
-    remarks: list[str] = []
-    if (plain := without_joined_remarks(text, remarks)) != text:
-        with suppress(Unreadable):
-            return _read(plain, [*notes, *remarks])
-    technique = TECHNIQUE.search(text)
-    closed = closed_up(text, technique.start() if technique else len(text))
-    if closed != text:
-        with suppress(Unreadable):
-            return _read(closed, [*notes, "Spaces inside words or numbers are left out."])
-    position = first.position
+        refusal = error
+    for mend in (free_text.without_joined_remarks, free_text.closed_up):
+        if (mended := mend(text, tried := Notes(notes))) != text:
+            with suppress(Unreadable):
+                return _read(mended, tried)
     for _ in range(MOST_SET_ASIDE):
-        if (shorter := without_token(text, position, notes)) is None:
+        if not (text := free_text.without_token(text, refusal.position, notes)):
             break
-        text = shorter
         try:
-            karyotype = _read(text, notes.copy())
+            karyotype = _read(text, Notes(notes))
         except Unreadable as error:
-            first, position = error, error.position
+            refusal = error
             continue
         # With nothing else to look for, a mistyped karyotype would pass for a normal one.
         if any(clone.changes for clone in karyotype.clones):
             return karyotype
         break
-    raise first
+    raise refusal
 
 
-def _read(text: str, notes: list[str]) -> Karyotype:
+def _read(text: str, notes: Notes) -> Karyotype:
     written = read_written(text, notes)
-    assays = [with_prose_marked(each) for suffix in written.suffixes for each in assays_in(*suffix)]
+    assays = [assay for suffix in written.suffixes for assay in assays_in(*suffix)]
     clones = written_out(with_markers_named(written.clones, assays, notes), notes)
     patient = person_of([clone for clone in clones if not clone.donor], notes)
     donor = person_of([clone for clone in clones if clone.donor], notes)

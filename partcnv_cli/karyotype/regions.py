@@ -1,6 +1,9 @@
-"""A region as a user writes it: a chromosome, an arm, bands or positions."""
+"""Regions: read one as a user writes it, and cut, join and compare them."""
 
 import re
+from collections.abc import Iterable
+from itertools import pairwise
+from typing import TypeVar
 
 from partcnv_cli.data.region import CHROMOSOMES, Region
 from partcnv_cli.errors import InputError
@@ -8,11 +11,14 @@ from partcnv_cli.genome.bands import (
     band_region,
     centromere,
     chromosome_length,
+    euchromatin,
     known_band,
     whole_chromosome,
 )
 
 FORMS = "Write it like chr20:q11.1-q13.1, 5q, chr7 or chr5:67,400,000-160,500,000."
+
+T = TypeVar("T")
 
 _BAND = r"[pq](?:ter|\d{1,2}(?:\.\d{1,3})?)?|cen"
 _POSITION = r"\d{1,3}(?:[,_]\d{3}){1,3}|\d{1,12}"
@@ -70,3 +76,64 @@ def _edges(text: str, chromosome: str, band: str, notes: list[str]) -> tuple[int
     if name != band and (note := f"{chromosome} has no {band}; it is read as {name}.") not in notes:
         notes.append(note)
     return region.start, region.end
+
+
+def centromere_of(chromosome: str) -> Region:
+    return Region(chromosome, centromere(chromosome) - 1, centromere(chromosome) + 1)
+
+
+def arms_of(chromosome: str) -> tuple[Region, Region]:
+    middle, end = centromere(chromosome), chromosome_length(chromosome)
+    return Region(chromosome, 0, middle), Region(chromosome, middle, end)
+
+
+def holds(outer: Region, inner: Region) -> bool:
+    return outer.overlaps(inner) and outer.start <= inner.start and inner.end <= outer.end
+
+
+def spanning(*regions: Region) -> Region:
+    """From the first to the last of some regions of one chromosome."""
+    start, end = min(each.start for each in regions), max(each.end for each in regions)
+    return Region(regions[0].chromosome, start, end)
+
+
+def shared(one: Region, other: Region) -> Region:
+    """The part that two regions of one chromosome have in common."""
+    return Region(one.chromosome, max(one.start, other.start), min(one.end, other.end))
+
+
+def between_edges(regions: Iterable[Region]) -> list[Region]:
+    """The pieces from each end of a region to the next end, in the order of the genome."""
+    edges = {(CHROMOSOMES.index(r.chromosome), at) for r in regions for at in (r.start, r.end)}
+    pairs = pairwise(sorted(edges))
+    return [Region(CHROMOSOMES[a], start, end) for (a, start), (b, end) in pairs if a == b]
+
+
+def runs_of(pieces: Iterable[tuple[Region, T]]) -> list[tuple[Region, T]]:
+    """Regions with a value each, joined where one begins at the end of another with its value."""
+    runs: list[tuple[Region, T]] = []
+    last = None
+    for region, value in pieces:
+        if last == (region.chromosome, region.start, value):
+            region = Region(region.chromosome, runs.pop()[0].start, region.end)
+        runs.append((region, value))
+        last = region.chromosome, region.end, value
+    return runs
+
+
+def without(region: Region, others: Iterable[Region]) -> list[Region]:
+    """The pieces that the others leave of it."""
+    pieces, start = [], region.start
+    for other in sorted(filter(region.overlaps, others), key=lambda other: other.start):
+        pieces.append(Region(region.chromosome, start, other.start))
+        start = max(start, other.end)
+    pieces.append(Region(region.chromosome, start, region.end))
+    return [piece for piece in pieces if piece.start < piece.end]
+
+
+def covered(region: Region, by: Iterable[Region]) -> float:
+    """The share of its euchromatin that the others cover, or of its bases if it has none."""
+    left = without(region, by)
+    if total := euchromatin(region):
+        return 1 - sum(map(euchromatin, left)) / total
+    return 1 - sum(piece.end - piece.start for piece in left) / (region.end - region.start)

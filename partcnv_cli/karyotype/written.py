@@ -1,6 +1,9 @@
 """A karyotype as it is written: clones, their events, and the events' breakpoints."""
 
+import re
 from dataclasses import dataclass, field
+
+from partcnv_cli.karyotype.messages import Quotable
 
 UNKNOWN = "?"  # in place of a chromosome
 
@@ -77,9 +80,15 @@ class Operation:
     def name(self) -> tuple[str, tuple[str, ...]]:
         return self.kind, self.chromosomes
 
+    @property
+    def located(self) -> list[tuple[str, Break]]:
+        """Each known breakpoint of the short form, with its chromosome."""
+        groups = zip(self.chromosomes, self.breaks, strict=False)
+        return [(chromosome, place) for chromosome, group in groups for place in group if place]
+
 
 @dataclass(frozen=True)
-class Event:
+class Event(Quotable):
     text: str
     position: int
     sign: int  # 1, -1, or 0 for an abnormal chromosome in the place of a normal one
@@ -93,6 +102,11 @@ class Event:
     def head(self) -> Operation:
         return self.operations[0]
 
+    @property
+    def named(self) -> set[str]:
+        """The chromosomes of all its operations."""
+        return {chromosome for step in self.operations for chromosome in step.chromosomes}
+
 
 @dataclass(frozen=True)
 class SexChromosomes:
@@ -102,7 +116,7 @@ class SexChromosomes:
     y: int
     complete: bool  # False for "X?"
     constitutional: bool
-    doubled: bool = False  # by 52(26,X,...)x2, after which XX does not show the sex
+    telling: bool  # False too for 52(26,X,...)x2, after which XX does not show the sex
 
 
 @dataclass(frozen=True)
@@ -117,7 +131,7 @@ class CloneReference:
 
 
 @dataclass(frozen=True)
-class WrittenClone:
+class WrittenClone(Quotable):
     text: str
     position: int
     modal_number: Range | None
@@ -129,3 +143,8 @@ class WrittenClone:
     metaphases: int | None
     composite: bool
     donor: bool
+
+
+def range_in(text: str) -> Range:
+    numbers = [int(number) for number in re.findall(r"\d+", text)]
+    return min(numbers), max(numbers)

@@ -6,7 +6,7 @@
 import pytest
 from readings import clones_of, reading, table
 
-from partcnv_cli.karyotype.misread import KaryotypeError
+from partcnv_cli.karyotype.messages import KaryotypeError
 from partcnv_cli.karyotype.reading import read_karyotype
 
 EVENTS = table("""
@@ -185,6 +185,13 @@ def test_no_karyotype_is_known(text):
     read = read_karyotype(text)
     assert (read.clones, read.sex) == ((), None)
     assert "no karyotype is known" in read.notes[0]
+
+
+@pytest.mark.parametrize("word", ["or", "OR"])
+def test_alternative_breakpoints_are_not_shared_out_among_the_chromosomes(word):
+    read = read_karyotype(f"46,XY,der(1)ins(1;2)(q21 {word} q22)")
+    assert not read.clones[0].changes
+    assert any("do not pair with its chromosomes" in note for note in read.notes)
 
 
 def test_proper_iscn_needs_no_note():

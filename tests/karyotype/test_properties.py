@@ -2,17 +2,18 @@
 
 import random
 import re
-from itertools import pairwise
+from collections import Counter
+from itertools import accumulate, pairwise
 
 import pytest
 from support import REAL_DATA, needs_real_data
 
 from partcnv_cli.data.region import AUTOSOMES
 from partcnv_cli.genome.bands import band_table
-from partcnv_cli.karyotype.aberrations import hypothesis_of
 from partcnv_cli.karyotype.display import as_json, as_rows
-from partcnv_cli.karyotype.misread import KaryotypeError
+from partcnv_cli.karyotype.messages import KaryotypeError
 from partcnv_cli.karyotype.reading import read_karyotype
+from partcnv_cli.karyotype.sought import hypothesis_of
 
 WORDS = re.compile(r"[a-zA-Z]+[\d.]*|\d+|->|::|.")
 LOOSE = ["?", "~", "x2", "x0", "c", " or ", "::", "->", "//", "/", "+", "-", ",", ";", "(", ")"]
@@ -31,8 +32,8 @@ ASSAYS = [
 
 
 def bands(rng, number, count=1):
-    names = [band.name for band in band_table()[f"chr{number}"]]
-    return "".join(names[index] for index in sorted(rng.sample(range(len(names)), count)))
+    own = band_table()[f"chr{number}"]
+    return "".join(own[index].name for index in sorted(rng.sample(range(len(own)), count)))
 
 
 def balanced_events(rng):
@@ -100,14 +101,12 @@ def check_hypothesis(karyotype):
         # An assay's change is looked for where it was seen.
         places = written[clone.id].causes if written[clone.id].assay else changes
         parts += [(p.region, -c.delta / c.baseline) for p, c in zip(places, changes, strict=True)]
-        for place, _ in parts:
-            for edge in (place.start, place.end):
-                covering = [
-                    step
-                    for region, step in parts
-                    if region.chromosome == place.chromosome and region.start <= edge < region.end
-                ]
-                assert abs(sum(covering)) < 1e-9, karyotype.text
+        rises = Counter()
+        for region, step in parts:
+            rises[region.chromosome, region.start] += step
+            rises[region.chromosome, region.end] -= step
+        sums = accumulate(rises[edge] for edge in sorted(rises))
+        assert all(abs(total) < 1e-9 for total in sums), karyotype.text
         assert all(change.delta >= -change.baseline for change in changes)
         assert written[clone.id].assay or not any(
             a.region.overlaps(b.region) for a, b in pairwise(changes)

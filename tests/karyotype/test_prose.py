@@ -3,7 +3,7 @@
 import pytest
 from readings import reading, table
 
-from partcnv_cli.karyotype.misread import KaryotypeError
+from partcnv_cli.karyotype.messages import KaryotypeError
 from partcnv_cli.karyotype.sought import make_hypothesis
 
 DENIED = """

@@ -1,27 +1,33 @@
 """Events within a FISH, optical-mapping or sequencing result: del(5)(q31q31)(EGR1-)."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from partcnv_cli.karyotype.abbreviations import written_out
-from partcnv_cli.karyotype.assays.copy_segments import STRETCH, placed
-from partcnv_cli.karyotype.assays.fish import AMPLIFIED, signals_in
-from partcnv_cli.karyotype.assays.items import Assay, Copies, Item, tree_of
-from partcnv_cli.karyotype.assays.probes import HALF, core_of, locus_of
-from partcnv_cli.karyotype.copies import causes_behind, causes_of, changes_of
+from partcnv_cli.karyotype.assays.arrays import STRETCH, placed
+from partcnv_cli.karyotype.assays.fish import signals_in
+from partcnv_cli.karyotype.assays.items import (
+    AMPLIFIED,
+    BRACKET,
+    HGVS,
+    Assay,
+    Copies,
+    Item,
+    tree_of,
+)
+from partcnv_cli.karyotype.assays.probes import HALF, locus_of
+from partcnv_cli.karyotype.clone_reader import read_written
 from partcnv_cli.karyotype.effects import effects_of
-from partcnv_cli.karyotype.line import Line
-from partcnv_cli.karyotype.meaning import Finding
-from partcnv_cli.karyotype.misread import Unreadable
+from partcnv_cli.karyotype.meaning import Finding, bands_of, causes_behind, iscn_of
+from partcnv_cli.karyotype.messages import Notes, Unreadable
+from partcnv_cli.karyotype.net_copies import causes_of, changes_of
+from partcnv_cli.karyotype.omitted_breakpoints import written_out
 from partcnv_cli.karyotype.person import Person
-from partcnv_cli.karyotype.syntax import read_written
+from partcnv_cli.karyotype.stemlines import Line
 from partcnv_cli.karyotype.written import Event, WrittenClone
 
-BRACKET = re.compile(r"\((?:[^()]|\([^()]*\))*\)")
 # A bracket of chromosomes, of breakpoints or of the long form, unlike one of probes or positions.
 OF_THE_EVENT = re.compile(r"\((?:\d{1,2}(?!\d)|[xypq?;:.~>→\s]|-(?=[\w>])|ter|cen)+\)", re.I)
-HGVS = re.compile(r"\b(?:nc_\d|chr\w{1,2}:|g\.).*", re.IGNORECASE | re.DOTALL)
 # The probes at the end of an event, and their count: (TP53)x0, (RUNX1)amp, (EGR1x1,CSF1Rx2).
 PROBES = re.compile(r"\(([^()]*)\)\s*(x[\s\d~>-]+|amp)?$", re.IGNORECASE)
 
@@ -41,7 +47,7 @@ def probes_in(item: Item) -> tuple[list[Copies], bool]:
         held = (name for name in match[1].split(",") if not name.strip().endswith("-"))
         probes = f"({','.join(held)})amp"
     tree = tree_of(probes, fish=True)
-    found = (signals_in(replace(item, tree=tree), []) if tree else None) or []
+    found = (signals_in(replace(item, tree=tree), Notes()) if tree else None) or []
     if amplified := [each for each in found if each.change == AMPLIFIED]:
         return amplified, False
     # Signs tell what the one chromosome holds, and numbers what the cell does.
@@ -69,20 +75,18 @@ def _lost_probes(item: Item) -> list[Copies]:
 def written_in(item: Item) -> list[WrittenClone]:
     """The event, as a clone that has nothing else. Empty if it cannot be read."""
     try:
-        return read_written(_banded(item.text), []).clones
+        return read_written(_banded(item.text), Notes()).clones
     except Unreadable:
         return []
 
 
 def changes_in(
-    items: Sequence[Item], assay: Assay, person: Person, lines: Sequence[Line], notes: list[str]
+    items: Sequence[Item], assay: Assay, person: Person, lines: Sequence[Line], notes: Notes
 ) -> tuple[list[Finding], list[Item]]:
     """The net changes of events that share their cells, and the items that cannot be read."""
-    clones, unread = [], []
-    for item in items:
-        written = written_in(item)
-        clones += [(item, clone) for clone in written]
-        unread += [item] * (not written)
+    written = [(item, written_in(item)) for item in items]
+    clones = [(item, clone) for item, some in written for clone in some]
+    unread = [item for item, some in written if not some]
     findings, effects = [], []
     in_full = written_out([clone for _, clone in clones], notes)
     for (item, _), clone in zip(clones, in_full, strict=True):
@@ -96,8 +100,7 @@ def changes_in(
         if stretch and len(own) == 1 and own[0].event.head.kind in ("del", "dup", "trp", "qdp"):
             for each in _net(Line(clone, person, 2, tuple(own)), notes):
                 region = placed(stretch, each.change.region, assay.build, item.position, notes)
-                change = replace(each.change, region=region)
-                findings.append(replace(each, change=change, core=core_of(region)))
+                findings.append(replace(each, change=replace(each.change, region=region)))
         else:
             effects += own
     if effects:
@@ -131,24 +134,15 @@ def _describes(event: Event, lines: Sequence[Line]) -> bool:
         return True
     if not (head.kind in ("der", "add") or (head.bare and head.kind != "whole")):
         return False
-    banded = [each.head for each in known]
-    same = [b for b in banded if b.kind != "whole" and {*b.chromosomes} & {*head.chromosomes}]
-    partners = {name for step in event.operations for name in step.chromosomes} - {
-        *head.chromosomes
-    }
-    identifies = partners and all(b.kind == "add" for b in same)
-    return bool(same) and not (
-        identifies and all(partners.isdisjoint(b.chromosomes) for b in banded)
-    )
+    own, banded = set(head.chromosomes), [each.head for each in known]
+    same = [each.kind for each in banded if each.kind != "whole" and own & {*each.chromosomes}]
+    partners = event.named - own
+    new = partners and all(partners.isdisjoint(each.chromosomes) for each in banded)
+    return bool(same) and not (new and set(same) == {"add"})
 
 
-def _net(line: Line, notes: list[str]) -> list[Finding]:
+def _net(line: Line, notes: Notes) -> Iterator[Finding]:
     causes = causes_of(line.effects)
-    findings = []
     for change in changes_of(line, causes, notes):
-        region = change.region
-        behind = causes_behind(region, change.delta > 0, causes)
-        iscn = ",".join(dict.fromkeys(cause.iscn for cause in behind))
-        bands = tuple(band for cause in behind for band in cause.bands)
-        findings.append(Finding(iscn, change, core_of(region), bands))
-    return findings
+        behind = causes_behind(change.region, change.delta > 0, causes)
+        yield Finding(iscn_of(behind), change, bands_of(behind))

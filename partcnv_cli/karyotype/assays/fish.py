@@ -1,23 +1,34 @@
-"""From FISH signals to copies of loci."""
+"""From FISH signals to copies of loci, and to the region that a changed locus stands for."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import replace
+from itertools import groupby
 
 from lark import Token, Tree
 
-from partcnv_cli.data.region import Region
-from partcnv_cli.karyotype.assays.items import Copies, Item, copies_in
+from partcnv_cli.data.region import CHROMOSOMES, Region
+from partcnv_cli.genome.bands import (
+    band_region,
+    band_table,
+    centromere,
+    whole_bands,
+    whole_chromosome,
+)
+from partcnv_cli.karyotype.assays.items import AMPLIFIED, Copies, Item, copies_in
 from partcnv_cli.karyotype.assays.probes import HALF, is_receptor, locus_of, parts_of, plain
 from partcnv_cli.karyotype.grammar import branches, leaves
-from partcnv_cli.karyotype.repairs import Caution, quoted
+from partcnv_cli.karyotype.meaning import Finding
+from partcnv_cli.karyotype.messages import Notes, quoted
+from partcnv_cli.karyotype.regions import centromere_of, shared, spanning, without
 from partcnv_cli.karyotype.written import Range
 
-# Copies that amp is taken to add: five signals are the usual threshold for the word.
-AMPLIFIED = 3
 INTENSITY_AT_END = re.compile(r"(.+?)(AMP|DIM|ENH)")
+# Bases. A locus-specific probe is at least about this long.
+PROBE_LENGTH = 100_000
 
 
-def signals_in(item: Item, notes: list[str]) -> list[Copies] | None:
+def signals_in(item: Item, notes: Notes) -> list[Copies] | None:
     """The copies of each locus. None if the item does not say how many signals there are."""
     assert item.tree
     written = next(iter(leaves(item.tree)), None)
@@ -25,13 +36,15 @@ def signals_in(item: Item, notes: list[str]) -> list[Copies] | None:
     changes: dict[str, int] = {}
     split: set[str] = set()
     inborn: set[str] = set()
-    for probe, shared in _probes(item.tree):
+    probes = [(p, node) for node in branches(item.tree) for p in branches(node) or [node]]
+    for probe, group in probes:
         names, marks = _names(probe)
         if relations := {mark.lower() for mark in marks if mark.type == "RELATION"}:
             if len({HALF.sub("", name) for name in names}) > 1 or "sep" in relations:
                 split.update(part for name in names for part in parts_of(name))
             continue
-        (name,), marks = names, [*marks, *shared]
+        (name,) = names
+        marks += leaves(group) if group is not probe else []  # those after its bracket
         words = [mark.lower()[:3] for mark in marks]
         split.update([name] * is_receptor(name))
         inborn.update(name for mark in marks if mark.type == "INBORN")
@@ -59,22 +72,11 @@ def signals_in(item: Item, notes: list[str]) -> list[Copies] | None:
                 for each in (place, *_enumerated(item, place))
             ]
         else:
-            notes.append(
-                Caution(
-                    f"The probe {quoted(name)} is unknown, so it is set aside. Write its band"
-                    " before it, as in 7q31(D7S486x1)."
-                )
+            notes.caution(
+                f"The probe {quoted(name)} is unknown, so it is set aside. Write its band"
+                " before it, as in 7q31(D7S486x1)."
             )
     return list(dict.fromkeys(found))
-
-
-def _probes(tree: Tree) -> Iterator[tuple[Tree, list[Token]]]:
-    """Each probe, with the marks that stand after its bracket."""
-    for node in branches(tree):
-        if node.data == "probe":
-            yield node, []
-        else:
-            yield from ((probe, leaves(node)) for probe in branches(node))
 
 
 def _names(probe: Tree) -> tuple[list[str], list[Token]]:
@@ -119,3 +121,79 @@ def _enumerated(item: Item, place: Region) -> list[Region]:
     match = re.fullmatch(r"(\d+|[xy])\s*\([^()]*\)\s*x\s*[1-4]", item.text, re.IGNORECASE)
     middle = locus_of(match[1] + "cen") if match else None
     return [middle] if middle and middle.chromosome == place.chromosome else []
+
+
+def regions_of(
+    deltas: Mapping[Region, int], focal: Collection[Region]
+) -> Iterator[tuple[Region, Sequence[Region]]]:
+    """The region that each run of loci with the same change stands for, with those loci.
+
+    A centromere, or loci on both arms, stand for the chromosome, and other loci for their bands
+    and what lies between. Either ends at a probe that shows another number of copies. A `focal`
+    locus stands for its sub-band, and says nothing of its neighbours.
+    """
+    for chromosome in CHROMOSOMES:
+        middle = centromere_of(chromosome)
+        loci = sorted((p for p in deltas if p.chromosome == chromosome), key=lambda p: p.start)
+        broad = [locus for locus in loci if locus not in focal]
+        runs = [list(run) for _, run in groupby(broad, deltas.get)]
+        # A locus says more about its surroundings than the centromere does, so it goes first.
+        runs.sort(key=lambda run: middle in run)
+        taken: list[Region] = []
+        for run in [[locus] for locus in loci if locus in focal and locus != middle] + runs:
+            if deltas[run[0]]:
+                widest = whole_bands(run[0]) if run[0] in focal else _widest(run)
+                bounds = [bound_at(locus, run) for locus in broad if locus not in run]
+                pieces = without(_between(widest, spanning(*run), bounds), taken)
+                taken += pieces
+                yield from ((piece, run) for piece in pieces)
+
+
+def by_probes(finding: Finding, places: Sequence[Region], deltas: Mapping[Region, int]) -> Finding:
+    """Probes do not tell a change's ends, except that a centromere counts whole chromosomes."""
+    change, region = finding.change, finding.change.region
+    middle, whole = centromere_of(region.chromosome), region == whole_chromosome(region.chromosome)
+    inside = [place for place in places if place.overlaps(region)] or [region]
+    centric = whole or middle in inside
+    # What the probes saw reaches from the first of them to the last.
+    at = [(part.start + part.end) // 2 for part in (shared(place, region) for place in inside)]
+    seen = Region(region.chromosome, min(at) - PROBE_LENGTH // 2, max(at) + PROBE_LENGTH // 2)
+    return replace(
+        finding,
+        change=replace(change, certain=change.certain and whole and middle in places),
+        loci=middle if centric else spanning(*inside),
+        ends="unknown" if centric or len(inside) == 1 else "least",
+        spared=tuple(place for place, delta in deltas.items() if delta * change.delta <= 0),
+        probed=None if spanning(*places).overlaps(middle) else shared(region, seen),
+    )
+
+
+def bound_at(locus: Region, changed: Sequence[Region]) -> Region:
+    """What a probe keeps a change out of: its sub-band, unless a changed locus shares that."""
+    if locus == centromere_of(locus.chromosome):
+        return Region(locus.chromosome, locus.start + 1, locus.end - 1)
+    bands = whole_bands(locus)
+    return locus if any(map(bands.overlaps, changed)) else bands
+
+
+def _widest(run: Sequence[Region]) -> Region:
+    span = spanning(*run)
+    if span.start < centromere(span.chromosome) < span.end:
+        return whole_chromosome(span.chromosome)
+    return spanning(span, *(_band_at(span.chromosome, at) for at in (span.start, span.end - 1)))
+
+
+def _band_at(chromosome: str, position: int) -> Region:
+    """Such as 5q31. Where that is most of an arm, as 19q13 is, the sub-band 19q13.3."""
+    name = next(band.name for band in band_table()[chromosome] if position < band.end)
+    arm, band, finer = (band_region(chromosome, name[:length]) for length in (1, 3, 5))
+    assert arm and band and finer
+    return band if 2 * (band.end - band.start) < arm.end - arm.start else finer
+
+
+def _between(widest: Region, span: Region, bounds: Sequence[Region]) -> Region:
+    middle = centromere(span.chromosome)
+    first, last = (middle if abs(edge - middle) == 1 else edge for edge in (span.start, span.end))
+    before = (min(b.end, first) for b in bounds if b.start < first or b.end <= first)
+    after = (max(b.start, last) for b in bounds if b.start >= first and b.end > first)
+    return Region(span.chromosome, max([widest.start, *before]), min([widest.end, *after]))

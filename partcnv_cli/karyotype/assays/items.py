@@ -1,19 +1,16 @@
-"""Cut FISH, array, optical-mapping and sequencing results into items, and read their counts."""
+"""Cut a FISH, array, mapping or sequencing result into items, and tell those from prose."""
 
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import cache
-from importlib import resources
 
-from lark import Lark, Token, Tree, UnexpectedInput
+from lark import Token, Tree, UnexpectedInput
 
 from partcnv_cli.data.region import Region
-from partcnv_cli.karyotype.events import range_in
-from partcnv_cli.karyotype.grammar import start_of
-from partcnv_cli.karyotype.misread import Unreadable
-from partcnv_cli.karyotype.repairs import quoted
-from partcnv_cli.karyotype.written import Range
+from partcnv_cli.karyotype.assays.probes import locus_of
+from partcnv_cli.karyotype.grammar import parser, start_of
+from partcnv_cli.karyotype.messages import Quotable, Unreadable, quoted
+from partcnv_cli.karyotype.written import Range, range_in
 
 TECHNIQUE = re.compile(
     r"""(?<![a-z])(?:cryp\s*)?
@@ -43,13 +40,27 @@ ROUND_COUNT = re.compile(r"\(\s*([\d.,]+\s*%|\d+\s*/\s*\d+)\s*\)$")
 JOINED_REMARK = re.compile(r"(?<=[\d)])_[a-z]{2}.*", re.IGNORECASE | re.DOTALL)
 # The top of a range that has none, as in x>2.
 COUNTLESS = 1000
+# Copies that amp is taken to add: five signals are the usual threshold for the word.
+AMPLIFIED = 3
 SHARE = r"\d{0,3}\.?\d{1,4}"
 # Real results have up to about a hundred.
 MOST_ITEMS = 500
 
+BRACKET = re.compile(r"\((?:[^()]|\([^()]*\))*\)")
+HGVS = re.compile(r"\b(?:nc_\d|chr\w{1,2}:|g\.).*", re.IGNORECASE | re.DOTALL)
+LETTERS = re.compile(r"[^\W\d_]+|%")
+# Symbols run together once the digits and brackets between them are gone.
+RUN_OF_SYMBOLS = re.compile(
+    r"(?:[cipqrtxy]|add|amp|cen|cth|cha|cpx|del|der|dic|dim|dir|dmin|dn|dup|enh|fis|fus|hsr|inh"
+    r"|ins|inv|iso|[du]?[mp]at|mar|neo|or|psu|qdp|rea|rec|rob|tas|ter|upd|con|sep|hmz|htz|chr)+",
+    re.IGNORECASE,
+)
+IN_A_COUNT = re.compile(r"cp|vaf|cells|nuclei|metaphases|%", re.IGNORECASE)
+PROBE_WITH_RESULT = re.compile(r"[\w'](?:\s*[+-]+\s*[,;)x]|\s*x\s*[\d<>]|\s*amp\b|::)", re.I)
+
 
 @dataclass(frozen=True)
-class Item:
+class Item(Quotable):
     """What stands between two commas: (D7Z1,D7S486)x1[150/200]."""
 
     text: str  # without the count
@@ -62,7 +73,7 @@ class Item:
 
 
 @dataclass(frozen=True)
-class Assay:
+class Assay(Quotable):
     text: str
     fish: bool
     interphase: bool
@@ -72,7 +83,7 @@ class Assay:
 
 
 @dataclass(frozen=True)
-class Copies:
+class Copies(Quotable):
     """How many copies of a place an item shows."""
 
     text: str
@@ -94,13 +105,6 @@ def copies_in(count: str) -> Range:
     return least + above, COUNTLESS if re.search("[>≥]", count) else most
 
 
-@cache
-def _parser() -> Lark:
-    grammar = resources.files("partcnv_cli.grammars").joinpath("assays.lark").read_text("utf-8")
-    flags = re.IGNORECASE | re.ASCII
-    return Lark(grammar, parser="lalr", start=["signals", "segments"], g_regex_flags=flags)
-
-
 def assays_in(suffix: Token, donor: bool) -> Iterator[Assay]:
     """`donor` says that // stands right before it."""
     marks = list(TECHNIQUE.finditer(suffix))
@@ -111,7 +115,7 @@ def assays_in(suffix: Token, donor: bool) -> Iterator[Assay]:
         text = " ".join(suffix[mark.start() : end].split()).strip(" .,;")
         if items:
             ploidy = int(re.sub(r"\D", "", mark["ploidy"]) or 1) if mark["ploidy"] else None
-            yield Assay(text, fish, interphase, mark["build"] or "", items, ploidy)
+            yield _prose_marked(Assay(text, fish, interphase, mark["build"] or "", items, ploidy))
 
 
 def _items(text: str, offset: int, fish: bool, donor: bool) -> Iterator[Item]:
@@ -146,7 +150,8 @@ def tree_of(body: str, fish: bool) -> Tree | None:
     for written, proper in SPELLINGS:
         body = re.sub(written, proper, body, flags=re.IGNORECASE)
     try:
-        return _parser().parse(body, start="signals" if fish else "segments")
+        grammar = parser("assays", "signals", "segments", keep_all_tokens=False)
+        return grammar.parse(body, start="signals" if fish else "segments")
     except UnexpectedInput:
         return None
 
@@ -184,3 +189,47 @@ def share_of(item: Item, assay: Assay, counted: int) -> tuple[float | None, int 
             f"[{quoted(count)}] is more than all the cells. Write it like [150/200] or [0.75].",
         )
     return share, total if assay.interphase else None
+
+
+def _prose_marked(assay: Assay) -> Assay:
+    """No list of words can tell "negative for del(5q), -7" from "positive for", in every language.
+
+    So beside words, only a measurement is read: before them, counted signals or cells, and after
+    them, signals with their count of cells.
+    """
+    worded = [item for item in assay.items if _has_words(item)]
+    if not worded:
+        return assay
+    items = []
+    for pattern in patterns_of(assay):
+        for item in pattern:
+            cells = pattern[-1].count is not None and pattern[-1] not in worded
+            signals = "COPIES" in _kinds(item)
+            before = item.position < worded[0].position
+            measured = (signals or cells) if before else (item.tree is not None and cells)
+            read = measured and item not in worded
+            items.append(item if read else replace(item, tree=None, prose=True))
+    return replace(assay, items=tuple(items))
+
+
+def _kinds(item: Item) -> set[str]:
+    tokens = item.tree.scan_values(lambda value: isinstance(value, Token)) if item.tree else ()
+    return {token.type for token in tokens}
+
+
+def _has_words(item: Item) -> bool:
+    if LETTERS.search(IN_A_COUNT.sub("", item.count or "")):
+        return True
+    if item.tree:
+        # A word alone has the form of a probe's name.
+        return _kinds(item) <= {"NAME"} and not re.search(r"(amp|dim|enh)\b", item.text, re.I)
+    text = HGVS.sub("", item.text)
+    if re.search(r"\(\s*-\s*\)", text):
+        return True
+    text = BRACKET.sub(lambda found: " " if _of_probes(found[0]) else found[0], text)
+    return not all(RUN_OF_SYMBOLS.fullmatch(word) for word in LETTERS.findall(text))
+
+
+def _of_probes(bracket: str) -> bool:
+    names = re.split("[,;]", bracket[1:-1])
+    return bool(PROBE_WITH_RESULT.search(bracket)) or all(map(locus_of, names))

@@ -10,8 +10,8 @@ from partcnv_cli.karyotype.assays.assay_events import PROBES, is_event, written_
 from partcnv_cli.karyotype.assays.items import Assay, Item
 from partcnv_cli.karyotype.assays.probes import locus_of
 from partcnv_cli.karyotype.effects import BALANCED
-from partcnv_cli.karyotype.line import Line
-from partcnv_cli.karyotype.repairs import Caution, quoted
+from partcnv_cli.karyotype.messages import Notes
+from partcnv_cli.karyotype.stemlines import Line
 from partcnv_cli.karyotype.written import UNKNOWN, Event, Operation, WrittenClone
 
 # What a marker may turn out to be, the likeliest first. The last are as often cryptic changes of
@@ -20,7 +20,7 @@ KINDS = ("r", "i", "idic", "ider", "dic", "der", "add", "del", "rea")
 
 
 def with_markers_named(
-    clones: Sequence[WrittenClone], assays: Sequence[Assay], notes: list[str]
+    clones: Sequence[WrittenClone], assays: Sequence[Assay], notes: Notes
 ) -> list[WrittenClone]:
     """The clones as ISCN allows them to be rewritten. Each such chromosome stays an extra one."""
     banded = [event for clone in clones if not clone.donor for event in clone.events]
@@ -31,26 +31,21 @@ def with_markers_named(
     for clone in clones:
         room |= Counter(_label(e) for e in clone.events if e.sign >= 0 for _ in range(_number(e)))
     described = list(_described(assays))
-    waiting = [
-        (label, event) for label, event in described if label or _is_new(event, banded, described)
-    ]
+    waiting = [(given, e) for given, e in described if given or _is_new(e, banded, described)]
     waiting.sort(key=lambda each: (not each[0], KINDS.index(each[1].head.kind)))
     named: dict[str, list[Event]] = {label: [] for label in markers}
     for given, event in waiting:
-        fitting = [
-            label for label in markers if given in ("", label) and _fits(event, markers[label])
-        ]
+        fitting = [n for n, marker in markers.items() if given in ("", n) and _fits(event, marker)]
         fitting.sort(key=lambda label: markers[label].head.kind == "mar" and not _is_ring(label))
         if not (free := [label for label in fitting if len(named[label]) < room[label]]):
             continue
         label = free[0]
         # Which is which matters if there are too many, or if the markers are in other clones.
-        homes = {_clones_with(each, clones) for each in fitting}
+        homes = {tuple(each in map(_label, c.events) for c in clones) for each in fitting}
         unsure = len(waiting) > sum(room[each] for each in markers) or len(homes) > 1
         copies = min(event.copies[0], room[label] - len(named[label]))
         named[label] += [replace(event, doubtful=event.doubtful or unsure)] * copies
-        marker, found = quoted(markers[label].text), quoted(event.text)
-        notes.append(Caution(f"{marker} is taken to be the {found} of FISH, an extra chromosome."))
+        notes.caution(f"{markers[label]} is taken to be the {event} of FISH, an extra chromosome.")
     return [clone if clone.donor else _rewritten(clone, named) for clone in clones]
 
 
@@ -99,10 +94,6 @@ def _is_vague(event: Event) -> bool:
         return True
     unknown = head.chromosomes == (UNKNOWN,) or (head.bare and event.sign > 0 and not rest)
     return head.kind in ("der", "r") and unknown
-
-
-def _clones_with(label: str, clones: Sequence[WrittenClone]) -> tuple[bool, ...]:
-    return tuple(label in map(_label, clone.events) for clone in clones)
 
 
 def _described(assays: Sequence[Assay]) -> Iterator[tuple[str, Event]]:

@@ -4,13 +4,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from partcnv_cli.data.region import AUTOSOMES, Region
-from partcnv_cli.karyotype.assays.fish import AMPLIFIED
-from partcnv_cli.karyotype.assays.items import COUNTLESS, Copies
-from partcnv_cli.karyotype.assays.probes import centromere_of, is_pseudoautosomal
-from partcnv_cli.karyotype.copies import net_at
-from partcnv_cli.karyotype.line import Line
+from partcnv_cli.karyotype.assays.items import AMPLIFIED, COUNTLESS, Copies
+from partcnv_cli.karyotype.assays.probes import is_pseudoautosomal
+from partcnv_cli.karyotype.messages import Notes
+from partcnv_cli.karyotype.net_copies import net_at
 from partcnv_cli.karyotype.person import Person
-from partcnv_cli.karyotype.repairs import Caution, quoted
+from partcnv_cli.karyotype.regions import centromere_of, holds
+from partcnv_cli.karyotype.stemlines import Line
 from partcnv_cli.karyotype.written import Range
 
 
@@ -44,12 +44,12 @@ class NormalCells:
         polysomy = seen.copies and deltas.get(centromere_of(place.chromosome)) == delta
         return delta >= AMPLIFIED and not polysomy
 
-    def delta(self, seen: Copies, notes: list[str]) -> int | None:
+    def delta(self, seen: Copies, notes: Notes) -> int | None:
         """The change of copies. None if the count does not tell it."""
-        usual, text = self.copies(seen.place), quoted(seen.text)
+        usual = self.copies(seen.place)
         if is_pseudoautosomal(seen.place) and self.person.sex != "female":
             if seen.copies != (2, 2):
-                notes.append(Caution(f"{text} may be on X or on Y, and is set aside."))
+                notes.caution(f"{seen} may be on X or on Y, and is set aside.")
             return None
         if not usual:
             return None
@@ -58,17 +58,17 @@ class NormalCells:
             return seen.change or None
         least, most = (copies - usual for copies in seen.copies)
         if least < 0 < most:
-            notes.append(Caution(f"{text} may be a gain or a loss, and is set aside."))
+            notes.caution(f"{seen} may be a gain or a loss, and is set aside.")
             return None
         # x2~3 is a gain in some of the cells.
         delta = max(least, 1) if most > 0 else min(most, -1) if least < 0 else 0
         if delta >= 0 and (seen.split or _broken(seen.place, delta, self.lines)):
             if delta:
-                notes.append(f"Extra signals of {text} are read as a rearrangement, not a gain.")
+                notes.append(f"Extra signals of {seen} are read as a rearrangement, not a gain.")
             return None
         return delta if self.ploidy or not delta else self._at_banded_ploidy(seen, delta, notes)
 
-    def _at_banded_ploidy(self, seen: Copies, delta: int, notes: list[str]) -> int | None:
+    def _at_banded_ploidy(self, seen: Copies, delta: int, notes: Notes) -> int | None:
         assert seen.copies
         place = seen.place
         for line in self.lines:
@@ -77,20 +77,13 @@ class NormalCells:
                 return max(net_at(line.acquired, place), -self.copies(place)) or None
         abnormal = [line.ploidy for line in self.lines if line.acquired or line.ploidy != 2]
         if delta > 0 and abnormal and min(abnormal) > 2:
-            notes.append(Caution(f"{quoted(seen.text)} is set aside, as the clone is not diploid."))
+            notes.caution(f"{seen} is set aside, as the clone is not diploid.")
             return None
         return delta
 
 
 def _broken(place: Region, extra: int, lines: Sequence[Line]) -> bool:
     """Whether a balanced event of the karyotype cuts the locus, and so explains a third signal."""
-    return extra == 1 and any(
-        name == place.chromosome and cut and cut.start <= place.start and place.end <= cut.end
-        for line in lines
-        for effect in line.effects
-        if not effect.profiles
-        for name, group in zip(
-            effect.event.head.chromosomes, effect.event.head.breaks, strict=False
-        )
-        for cut in group
-    )
+    balanced = (e.event.head for line in lines for e in line.effects if not e.profiles)
+    cuts = (Region(name, cut.start, cut.end) for head in balanced for name, cut in head.located)
+    return extra == 1 and any(holds(cut, place) for cut in cuts)

@@ -7,8 +7,7 @@ from importlib import resources
 
 from partcnv_cli.data.region import AUTOSOMES, CHROMOSOMES, Region
 from partcnv_cli.errors import InputError
-from partcnv_cli.genome.bands import centromere, whole_chromosome
-from partcnv_cli.karyotype.regions import read_region
+from partcnv_cli.karyotype.regions import centromere_of, read_region
 
 # D8Z2 is a repeat of chromosome 8's centromere, and CEP8, SE8 and the like are makers' names for
 # it. A paint, too, counts whole chromosomes.
@@ -32,16 +31,6 @@ def plain(name: str) -> str:
 def parts_of(name: str) -> list[str]:
     """The loci of a contig such as D5S23/D5S721."""
     return [HALF.sub("", part) for part in re.split("[/:]", plain(name))]
-
-
-def centromere_of(chromosome: str) -> Region:
-    return Region(chromosome, centromere(chromosome) - 1, centromere(chromosome) + 1)
-
-
-def core_of(region: Region) -> Region:
-    """What another change must touch to be the same one. del(7)(q22) is not the loss of 7."""
-    whole = region == whole_chromosome(region.chromosome)
-    return centromere_of(region.chromosome) if whole else region
 
 
 def is_receptor(name: str) -> bool:

@@ -11,9 +11,8 @@ from simulated import run
 from support import REAL_DATA, needs_real_data
 
 from partcnv_cli.counts.prepare import QcLimits, prepare
-from partcnv_cli.karyotype.aberrations import hypothesis_of
 from partcnv_cli.karyotype.reading import read_karyotype
-from partcnv_cli.karyotype.sought import make_hypothesis
+from partcnv_cli.karyotype.sought import hypothesis_of, make_hypothesis
 from partcnv_cli.model.published.joined_clones import clone_probabilities
 from partcnv_cli.model.published.method import fit_published
 from partcnv_cli.model.published.region_fits import changed_genes, region_counts, rolling_mean

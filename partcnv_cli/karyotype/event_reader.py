@@ -2,16 +2,15 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import replace
-from itertools import pairwise
+from dataclasses import dataclass, replace
+from itertools import groupby, pairwise
 
 from lark import Token, Tree
 
 from partcnv_cli.data.region import CHROMOSOMES
 from partcnv_cli.karyotype import breakpoints
 from partcnv_cli.karyotype.grammar import branches, end_of, leaves, start_of
-from partcnv_cli.karyotype.misread import Unreadable
-from partcnv_cli.karyotype.repairs import Caution, quoted
+from partcnv_cli.karyotype.messages import Notes, Unreadable, quoted
 from partcnv_cli.karyotype.written import (
     UNKNOWN,
     UNKNOWN_PIECE,
@@ -19,30 +18,25 @@ from partcnv_cli.karyotype.written import (
     Event,
     Operation,
     Piece,
-    Range,
+    range_in,
 )
 
 SYNONYMS = {"iso": "i", "rcp": "t", "trc": "dic", "dicr": "r", "trcr": "r"}
 SYNONYMS |= dict.fromkeys(("rob", "neo"), "der")
 # Prefixes that do not change what a chromosome holds: psu dic, der dic, inv dup, cryp ins.
 PREFIX = re.compile(r"^(cryp(tic|t(?!rp|rc|as|$))?)?(der(?=.))?(psu)?((dir|inv)(?=.))?")
-# The most breakpoints of the operations that take one chromosome.
-MOST_BREAKS = {"add": 2, "del": 2, "dup": 2, "trp": 2, "qdp": 2, "i": 2, "ider": 2, "idic": 2}
+OF_ONE_CHROMOSOME = {"add", "del", "dup", "trp", "qdp"}
+AT_MOST_TWO_BREAKS = OF_ONE_CHROMOSOME | {"i", "ider", "idic"}
 # These name a chromosome that the operations after them go on to describe.
 HEADS = {"der", "ider", "dic", "idic", "r", "i", "rec"}
 # Real derivatives have up to about ten.
 MOST_OPERATIONS = 40
 
 
-def range_in(text: str) -> Range:
-    numbers = [int(number) for number in re.findall(r"\d+", text)]
-    return min(numbers), max(numbers)
-
-
+@dataclass(frozen=True)
 class EventReader:
-    def __init__(self, text: str, notes: list[str]) -> None:
-        self.text = text
-        self.notes = notes
+    text: str
+    notes: Notes
 
     def choice(self, node: Tree) -> list[Event]:
         """The events between two commas: one, unless a comma is missing."""
@@ -71,7 +65,7 @@ class EventReader:
             copies, number = swapped.groups()
             raise Unreadable(
                 event.position,
-                f"{quoted(event.text)} could be {copies} of chromosome {number}, or the reverse."
+                f"{event} could be {copies} of chromosome {number}, or the reverse."
                 " Write each gain or loss by itself.",
             )
         if len(chain) > MOST_OPERATIONS:
@@ -93,15 +87,9 @@ class EventReader:
                 return replace(event, copies=(event.copies[0] * least, event.copies[1] * most))
             case "INHERITED" if "?" not in word:
                 return replace(event, constitutional=True)
-            case "INHERITED":
-                self.notes.append(
-                    Caution(f"{event.text} may be constitutional; it is read as acquired.")
-                )
-                return replace(event, doubtful=True)
-            case "INHERITED_PART":
-                self.notes.append(
-                    Caution(f"{event.text} is partly constitutional; it is read as acquired.")
-                )
+            case "INHERITED" | "INHERITED_PART":
+                verb = "may be" if token.type == "INHERITED" else "is partly"
+                self.notes.caution(f"{event.text} {verb} constitutional; it is read as acquired.")
                 return replace(event, doubtful=True)
             case "DOUBT":
                 return replace(event, doubtful=True)
@@ -114,10 +102,9 @@ class EventReader:
                 return replace(event, sign=sign, operations=(whole,))
             case "ARM":
                 return replace(event, operations=(self._arm(token, word, event.sign),))
-            case "VARIANT":
-                return replace(event, operations=(Operation("variant"),))
-            case "HSR":
-                return replace(event, operations=(Operation("dmin"),))
+            case "VARIANT" | "HSR":
+                kind = "variant" if token.type == "VARIANT" else "dmin"
+                return replace(event, operations=(Operation(kind),))
             case "MARKER":
                 number, name, label = re.split("([a-wyz]+)", word, maxsplit=1)
                 copies = range_in(number) if re.search(r"\d", number) else (1, 1)
@@ -178,7 +165,7 @@ class EventReader:
             raise Unreadable(
                 start_of(node), f"{quoted(text)} names no chromosome. Put it after {symbol}."
             )
-        if kind in MOST_BREAKS and len(chromosomes) > 1 and kind not in HEADS:
+        if kind in OF_ONE_CHROMOSOME and len(chromosomes) > 1:
             raise Unreadable(
                 start_of(node), f"{symbol} takes one chromosome. Write one {symbol} for each."
             )
@@ -219,44 +206,36 @@ class EventReader:
         kind, chromosomes = operation.name
         if len(groups) != len(chromosomes):
             flat = [child for group in groups for child in group]
+            plain = not any(map(_is_or, flat))
             if len(chromosomes) == 1:
                 groups = [flat]
-            elif len(flat) == len(chromosomes) and "or" not in flat:
+            elif len(flat) == len(chromosomes) and plain:
                 groups = [[child] for child in flat]
-            elif kind == "ins" and (len(chromosomes), len(flat)) == (2, 3) and "or" not in flat:
+            elif kind == "ins" and (len(chromosomes), len(flat)) == (2, 3) and plain:
                 groups = [flat[:1], flat[1:]]
             else:
                 if flat != ["?"]:
-                    self.notes.append(
-                        Caution(
-                            f"The breakpoints of {quoted(text)} do not pair with its chromosomes,"
-                            " and are left out."
-                        )
+                    self.notes.caution(
+                        f"The breakpoints of {quoted(text)} do not pair with its chromosomes,"
+                        " and are left out."
                     )
                 return ((None,),) * len(chromosomes)
             self.notes.append(f"The semicolons of {quoted(text)} are put right.")
         breaks = tuple(map(self._group, groups, chromosomes))
-        if len(breaks[0]) > MOST_BREAKS.get(kind, len(breaks[0])):
+        if kind in AT_MOST_TWO_BREAKS and len(breaks[0]) > 2:
             raise Unreadable(
                 start_of(places), f"{kind} takes at most two breakpoints. Check the bands."
             )
         if kind == "del" and len(breaks[0]) == 1 and re.search(r"[-~]\s*[pq]", text, re.IGNORECASE):
-            self.notes.append(
-                Caution(
-                    f"{quoted(text)} is read as a terminal loss from somewhere in that range."
-                    " For a loss between the two bands, write them with nothing in between."
-                )
+            self.notes.caution(
+                f"{quoted(text)} is read as a terminal loss from somewhere in that range."
+                " For a loss between the two bands, write them with nothing in between."
             )
         return breaks
 
     def _group(self, children: list[Tree | Token], chromosome: str) -> tuple[Break | None, ...]:
-        options: list[list[Break | None]] = [[]]
-        for child in children:
-            if isinstance(child, Token) and child.type == "OR":
-                options.append([])
-            else:
-                options[-1].append(self._break(child, chromosome))
-        breaks, *others = options
+        options = (option for is_or, option in groupby(children, _is_or) if not is_or)
+        breaks, *others = ([self._break(node, chromosome) for node in each] for each in options)
         for other in others:
             # q13q31 or q33 offers another end; q13 or q13q33 another kind of event.
             shared = min(len(breaks), len(other))
@@ -300,6 +279,10 @@ class EventReader:
                 yield Piece(chromosome, *breakpoints.between(place, place))
             else:
                 yield from (Piece(name, a, b) for (name, a), (_, b) in pairwise(points))
+
+
+def _is_or(node: Tree | Token) -> bool:
+    return isinstance(node, Token) and node.type == "OR"
 
 
 def _continues(head: Operation, operation: Operation) -> bool:

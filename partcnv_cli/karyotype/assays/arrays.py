@@ -2,20 +2,18 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import replace
+from functools import partial
 
 from lark import Token, Tree
 
 from partcnv_cli.data.region import Region
 from partcnv_cli.errors import InputError
 from partcnv_cli.genome.bands import chromosome_length, euchromatin, from_grch37, widened
-from partcnv_cli.karyotype.assays.fish import AMPLIFIED
-from partcnv_cli.karyotype.assays.items import Copies, Item, copies_in
-from partcnv_cli.karyotype.events import range_in
+from partcnv_cli.karyotype.assays.items import AMPLIFIED, Copies, Item, copies_in
 from partcnv_cli.karyotype.grammar import branches, leaves, start_of
-from partcnv_cli.karyotype.misread import Unreadable
+from partcnv_cli.karyotype.messages import Notes, Unreadable
 from partcnv_cli.karyotype.regions import read_region
-from partcnv_cli.karyotype.repairs import Caution, quoted
+from partcnv_cli.karyotype.written import range_in
 
 POSITION = r"\d{1,3}(?:[,. ]\d{3}){1,2}(?!\d)|\d{1,12}"
 STRETCH = re.compile(
@@ -28,35 +26,33 @@ SLACK = 5_000_000
 UNPROBED = 2_000_000
 
 
-def segments_in(item: Item, build: str, notes: list[str]) -> list[Copies] | None:
+def segments_in(item: Item, build: str, notes: Notes) -> list[Copies] | None:
     """The copies of each region. None if the item does not say how many there are."""
     assert item.tree
     marks = leaves(item.tree)
     words = " ".join(mark.lower() for mark in marks if mark.type == "WORD")
-    shared = next((mark for mark in marks if mark.type == "COPIES"), "")
+    common = next((mark for mark in marks if mark.type == "COPIES"), "")
     change = sum(CHANGES.get(word, 0) for word in words.split())
     homozygous = bool(re.search("hmz|loh|aoh", words))
     if shattered := bool(re.search("cth|cha|cp?x", words)):
-        notes.append(Caution(f"{quoted(item.text)} is too complex to be read as gains and losses."))
+        notes.caution(f"{item} is too complex to be read as gains and losses.")
     inborn = bool(re.search(r"\b(c|[du]?mat|[du]?pat|d?inh|dn)\b", words))
+    # x1cx is many losses somewhere in the region.
+    doubtful = shattered or "?" in words
+    marked = partial(Copies, doubtful=doubtful, constitutional=inborn, homozygous=homozygous)
     found = []
     for span in branches(item.tree):
         for region, own in _regions(span, item, build, notes):
-            if count := own or shared:
-                found.append(Copies(item.text, region, copies_in(count)))
+            if count := own or common:
+                found.append(marked(item.text, region, copies_in(count)))
             elif change or homozygous:
-                found.append(Copies(item.text, region, change=change))
+                found.append(marked(item.text, region, change=change))
             elif not shattered:
                 return None
-    # x1cx is many losses somewhere in the region.
-    doubtful = shattered or "?" in words
-    return [
-        replace(each, doubtful=doubtful, constitutional=inborn, homozygous=homozygous)
-        for each in found
-    ]
+    return found
 
 
-def _regions(span: Tree, item: Item, build: str, notes: list[str]) -> Iterator[tuple[Region, str]]:
+def _regions(span: Tree, item: Item, build: str, notes: Notes) -> Iterator[tuple[Region, str]]:
     """Each with the copies that are written inside its bracket, if any are."""
     name, *positions = leaves(span)
     if name.type == "RUN":
@@ -72,14 +68,14 @@ def _regions(span: Tree, item: Item, build: str, notes: list[str]) -> Iterator[t
         yield bands, ""
 
 
-def _bands(name: Token, item: Item, notes: list[str]) -> Region:
+def _bands(name: Token, item: Item, notes: Notes) -> Region:
     try:
         return read_region(name, notes)
     except InputError as error:
         raise Unreadable(item.position + start_of(name), str(error)) from None
 
 
-def placed(stretch: re.Match[str], bands: Region, build: str, at: int, notes: list[str]) -> Region:
+def placed(stretch: re.Match[str], bands: Region, build: str, at: int, notes: Notes) -> Region:
     """Where the positions lie in GRCh38. ISCN counts them from 1, and includes both ends."""
     chromosome = bands.chromosome
     older = bool(re.search(r"37|19", build))

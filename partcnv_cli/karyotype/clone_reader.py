@@ -5,18 +5,26 @@ from dataclasses import dataclass, field, replace
 
 from lark import Token, Tree
 
-from partcnv_cli.karyotype.events import EventReader, range_in
+from partcnv_cli.karyotype.event_reader import EventReader
+from partcnv_cli.karyotype.free_text import set_remark_aside
 from partcnv_cli.karyotype.grammar import (
     EXAMPLE,
     LOOKALIKES,
     branches,
     end_of,
     parse_tree,
+    repairs,
     start_of,
 )
-from partcnv_cli.karyotype.misread import Unreadable
-from partcnv_cli.karyotype.repairs import Caution, quoted, repairs
-from partcnv_cli.karyotype.written import CloneReference, Event, Range, SexChromosomes, WrittenClone
+from partcnv_cli.karyotype.messages import Notes, Unreadable, quoted
+from partcnv_cli.karyotype.written import (
+    CloneReference,
+    Event,
+    Range,
+    SexChromosomes,
+    WrittenClone,
+    range_in,
+)
 
 # Real karyotypes have up to about twenty.
 MOST_CLONES = 100
@@ -24,13 +32,8 @@ MOST_CLONES = 100
 FEWEST_CHROMOSOMES = 20
 # How far ~44 or ?44 may be from the count that the events give.
 ROUGH_COUNT = 2
-
-CLONE_IN_REMARK = re.compile(
-    r"\d\d\s*(<\d\s*n>)?\s*,?\s*(x[xy]*|y|idem|sl|sdl)\s*([,\[]|$)"
-    r"|\[\s*(cp)?\s*\d+\s*\]|\b(idem|sl|sdl\d*)\s*,",
-    re.I,
-)
-EVENT_IN_REMARK = re.compile(r"[+-]\s*(\d|[xy]\b|mar)|\(\s*([\dxy?]|[pq][\d?])|\d\s*[pq]\b", re.I)
+# These do not lengthen a clone's text, and may follow its count.
+NOT_SPELLED = {"COUNT", "SLIP_ROUND_COUNT", "SUFFIX", "COMMA", "SLIP_COMMA", "SLIP_STRAY"}
 
 
 @dataclass(frozen=True)
@@ -41,7 +44,7 @@ class Written:
     suffixes: list[tuple[Token, bool]]
 
 
-def read_written(given: str, notes: list[str]) -> Written:
+def read_written(given: str, notes: Notes) -> Written:
     text = given.translate(LOOKALIKES)
     tree = parse_tree(text)
     notes.extend(repairs(given, text, tree))
@@ -54,16 +57,17 @@ def read_written(given: str, notes: list[str]) -> Written:
                 notes.append("All clones after the first // are taken to be of one donor.")
             donor |= node.type == "DONOR"
             if node.type.endswith("REMARK"):
-                _set_aside(node, notes)
+                set_remark_aside(node, notes)
             elif node.type == "SUFFIX":
                 suffixes.append((node, donor and not clones))
             continue
-        draft = _Draft(text, notes)
-        for child in (branches(node)[0] if node.data == "slip_slash" else node).children:
+        cells = branches(node)[0] if node.data == "slip_slash" else node
+        draft = _Draft(text, notes, start_of(cells))
+        for child in cells.children:
             draft.take(child)
         out_of = max(out_of, draft.out_of)
         suffixes += [(suffix, False) for suffix in draft.suffixes]
-        if draft.only_a_count:
+        if not (draft.modal_number or draft.described):
             other_metaphases += draft.metaphases or 0
             notes.append(f"{quoted(draft.spelled)} is a count of cells, not a clone.")
         elif len(clones) == MOST_CLONES:
@@ -78,27 +82,13 @@ def read_written(given: str, notes: list[str]) -> Written:
     return Written(clones, max(other_metaphases, unlisted), suffixes)
 
 
-def _set_aside(remark: Token, notes: list[str]) -> None:
-    words = remark.replace("_", " ")
-    hidden = CLONE_IN_REMARK.search(words)
-    if not hidden and remark.type == "LOOSE_REMARK" and remark[0] not in "[(":
-        hidden = EVENT_IN_REMARK.search(words)
-    if hidden:
-        raise Unreadable(
-            start_of(remark) + len(words) - len(words.lstrip()),
-            "these words are not ISCN, but more of the karyotype seems to follow."
-            " Take them out, and join events with commas and clones with /.",
-        )
-    notes.append(Caution(f"The remark '{quoted(words.strip(' ,;.:'))}' is set aside."))
-
-
 @dataclass
 class _Draft:
     """A clone, as its parts come in."""
 
     text: str
-    notes: list[str]
-    start: int | None = None
+    notes: Notes
+    start: int
     end: int = 0
     modal_number: Range | None = None
     uncounted: bool = False  # "?" stands for the number of chromosomes
@@ -121,41 +111,31 @@ class _Draft:
         return " ".join(self.text[self.start : self.end].split())
 
     @property
-    def only_a_count(self) -> bool:
-        return not (self.modal_number or self.described)
-
-    @property
     def described(self) -> bool:
         return bool(self.sex or self.reference or self.events or self.incomplete)
 
     def take(self, node: Tree | Token) -> None:
-        if self.start is None:
-            self.start = start_of(node)
+        kind = node.data if isinstance(node, Tree) else node.type
+        if kind not in NOT_SPELLED:
+            self.end = end_of(node)
+            if self.count:
+                self.early_count, self.count, self.metaphases = self.count, None, None
         if isinstance(node, Token):
             self._token(node)
-            return
-        self._extend(end_of(node))
-        if node.data == "sex":
+        elif kind == "sex":
             self._sex(node)
-        elif node.data == "reference":
+        elif kind == "reference":
             self._reference(node)
         else:
-            choice = node if node.data == "choice" else branches(node)[0]
+            choice = node if kind == "choice" else branches(node)[0]
             self.events += EventReader(self.text, self.notes).choice(choice)
-
-    def _extend(self, end: int) -> None:
-        self.end = end
-        if self.count:
-            self.early_count, self.count, self.metaphases = self.count, None, None
 
     def _token(self, token: Token) -> None:
         match token.type:
             case "COUNT" | "SLIP_ROUND_COUNT":
                 self._count(token)
-                return
             case "SUFFIX":
                 self.suffixes.append(token)
-                return
             case "DOUBLED":
                 self.doubling = token
             case "DOUBLED_END":
@@ -180,9 +160,6 @@ class _Draft:
                 self.ploidy = range_in(token)[0]
             case "INCOMPLETE":
                 self.incomplete = True
-            case "COMMA" | "SLIP_COMMA" | "SLIP_STRAY":
-                return
-        self._extend(end_of(token))
 
     def _double(self, token: Token) -> None:
         if not self.doubling or self.reference:
@@ -190,7 +167,7 @@ class _Draft:
         self.doubling = None
         self.events = [replace(e, copies=(2 * e.copies[0], 2 * e.copies[1])) for e in self.events]
         if sex := self.sex:
-            self.sex = replace(sex, x=2 * sex.x, y=2 * sex.y, doubled=True)
+            self.sex = replace(sex, x=2 * sex.x, y=2 * sex.y, telling=False)
 
     def _count(self, token: Token) -> None:
         if self.count and self.suffixes:
@@ -217,13 +194,14 @@ class _Draft:
 
     def _sex(self, node: Tree) -> None:
         letters, *marks = map(str, node.children)
-        if self.sex and not self.events and "?" in letters and not marks:
+        before = None if self.events else self.sex
+        if before and "?" in letters and not marks:
             # X,?X: the second is there, but in doubt.
             x, y = (letters.lower().count(letter) for letter in "xy")
-            text = self.text[self.sex.position : end_of(node)]
-            self.sex = replace(self.sex, text=text, x=self.sex.x + x, y=self.sex.y + y)
+            text = self.text[before.position : end_of(node)]
+            self.sex = replace(before, text=text, x=before.x + x, y=before.y + y)
             return
-        if self.sex and not self.events and self.sex.text.lower() == letters.lower():
+        if before and before.text.lower() == letters.lower():
             self.notes.append(f"The second {quoted(letters)} is left out.")
             return
         # Some write an abnormal X before the normal Y: 46,t(X;4)(q24;q21),Y.
@@ -234,18 +212,18 @@ class _Draft:
                 " chromosomes right after the number of chromosomes.",
             )
         letters, either, _ = letters.lower().partition("or")
+        complete = not either and "?" not in letters and letters != "u"
         self.sex = SexChromosomes(
             text=self.text[start_of(node) : end_of(node)],
             position=start_of(node),
             x=0 if either else letters.count("x"),
             y=0 if either else letters.count("y"),
-            complete=not either and "?" not in letters and letters != "u",
+            complete=complete,
+            telling=complete,
             constitutional=bool(marks) and "?" not in marks[0],
         )
         if marks and "?" in marks[0]:
-            self.notes.append(
-                Caution(f"{self.sex.text} may be constitutional; it is read as acquired.")
-            )
+            self.notes.caution(f"{self.sex.text} may be constitutional; it is read as acquired.")
 
     def _reference(self, node: Tree) -> None:
         word, *times = map(str, node.children)
@@ -260,7 +238,6 @@ class _Draft:
         )
 
     def finish(self, donor: bool, first: bool) -> WrittenClone:
-        start = self.start or 0
         if self.doubling:
             raise Unreadable(
                 start_of(self.doubling), "this bracket is still open. End it with )x2."
@@ -274,16 +251,16 @@ class _Draft:
         if self.early_count:
             self.notes.append("The counts of single events in a composite clone are set aside.")
         if not self.described and (first or not self.count):
-            raise Unreadable(start, f"a number alone is no clone. One looks like {EXAMPLE}.")
+            raise Unreadable(self.start, f"a number alone is no clone. One looks like {EXAMPLE}.")
         if not (self.modal_number or self.uncounted or self.ploidy):
             if not (first or self.reference or self.sex):
                 raise Unreadable(
-                    start,
+                    self.start,
                     "this could be a clone of its own or a subclone. Begin it with the number of"
                     " chromosomes, and then the sex chromosomes or idem.",
                 )
             if not (self.events or self.reference or self.count):
-                raise Unreadable(start, f"this is not a karyotype. One looks like {EXAMPLE}.")
+                raise Unreadable(self.start, f"this is not a karyotype. One looks like {EXAMPLE}.")
             self.notes.append(f"{quoted(self.spelled)} has no number of chromosomes.")
         elif not (self.sex or self.reference):
             self.notes.append(f"{quoted(self.spelled)} has no sex chromosomes or idem.")
@@ -291,7 +268,7 @@ class _Draft:
             self.notes.append("A comma is taken to be missing after the number of chromosomes.")
         return WrittenClone(
             text=self.spelled,
-            position=start,
+            position=self.start,
             modal_number=self.modal_number,
             ploidy=self.ploidy,
             sex=self.sex,

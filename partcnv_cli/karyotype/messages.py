@@ -1,9 +1,38 @@
-"""A karyotype that cannot be read, and the place where it goes wrong."""
+"""What a reading tells the user: its notes, or why and where a karyotype cannot be read."""
 
 from partcnv_cli.errors import InputError
 
 # Characters shown on each side of the place, so that the excerpt fits a terminal's line.
 CONTEXT = 36
+# Enough of a long clone or event to find it by.
+QUOTED_LENGTH = 60
+
+
+class Caution(str):
+    """A note that changes what is looked for, unlike one on spelling."""
+
+    __slots__ = ()
+
+
+class Notes(list[str]):
+    """What the steps of reading tell the user, in order."""
+
+    def caution(self, text: str) -> None:
+        self.append(Caution(text))
+
+
+def quoted(text: str) -> str:
+    text = " ".join(text.split())
+    return text if len(text) <= QUOTED_LENGTH else text[: QUOTED_LENGTH - 3] + "..."
+
+
+class Quotable:
+    """A part of a report. In a message, it stands as its text, cut short if that is long."""
+
+    text: str
+
+    def __str__(self) -> str:
+        return quoted(self.text)
 
 
 class Unreadable(Exception):

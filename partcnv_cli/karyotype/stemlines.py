@@ -1,15 +1,14 @@
-"""Everything that each clone holds: what it inherits, its ploidy, and its sex chromosomes."""
+"""Each stemline and sideline in full: what it inherits, its ploidy and its sex chromosomes."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from functools import cached_property
 
-from partcnv_cli.karyotype.effects import Effect, whole_effect
-from partcnv_cli.karyotype.line import Line, parents_of
-from partcnv_cli.karyotype.misread import Unreadable
+from partcnv_cli.karyotype.effects import Effect, implied_effects
+from partcnv_cli.karyotype.inherited_events import MOST_EVENTS, takes_away, with_events
+from partcnv_cli.karyotype.messages import Notes, Unreadable
 from partcnv_cli.karyotype.person import SEX_CHROMOSOMES, Person, person_of
-from partcnv_cli.karyotype.removals import MOST_EVENTS, takes_away, with_events
-from partcnv_cli.karyotype.repairs import Caution, quoted
-from partcnv_cli.karyotype.written import CloneReference, WrittenClone
+from partcnv_cli.karyotype.written import CloneReference, Range, WrittenClone
 
 HAPLOID = 23
 MOST_PLOIDY = 16
@@ -19,45 +18,113 @@ CLOSE_COUNT = 3
 FAR_COUNT = 20
 
 
-def line_of(clone: WrittenClone, person: Person, earlier: Sequence[Line], notes: list[str]) -> Line:
+@dataclass(frozen=True)
+class Line:
+    """A clone with all its events, one effect for each copy."""
+
+    written: WrittenClone
+    person: Person
+    ploidy: int
+    effects: tuple[Effect, ...]
+    parent: int | None = None
+
+    @cached_property
+    def acquired(self) -> list[Effect]:
+        return [effect for effect in self.effects if not effect.event.constitutional]
+
+    @property
+    def count(self) -> Range:
+        """The number of chromosomes that the events give."""
+        normal, counts = self.person.chromosomes(self.ploidy), [e.count for e in self.effects]
+        return normal + sum(least for least, _ in counts), normal + sum(most for _, most in counts)
+
+    @cached_property
+    def miss(self) -> int:
+        """How far that is from the number that is written."""
+        if not self.written.modal_number:
+            return 0
+        (least, most), (fewest, largest) = self.written.modal_number, self.count
+        return max(least - largest, fewest - most, 0)
+
+
+def _parents_of(
+    clone: WrittenClone, reference: CloneReference, earlier: Sequence[Line], notes: Notes
+) -> list[int]:
+    """The earlier clones that idem, sl or sdl may mean."""
+    own = [index for index, line in enumerate(earlier) if line.written.donor == clone.donor]
+    if not own:
+        raise Unreadable(
+            reference.position,
+            f"{reference.text} repeats an earlier clone, and there is none."
+            " Write the sex chromosomes and the events in full.",
+        )
+    abnormal = [i for i in own if earlier[i].acquired or earlier[i].ploidy != 2] or own[:1]
+    first, *later = abnormal
+    if first != own[0]:
+        notes.append(f"The first clone is normal, so {reference.text} counts from the next.")
+    stem = {effect.identity for effect in earlier[first].acquired}
+    related = [i for i in later if any(effect.identity in stem for effect in earlier[i].acquired)]
+    sidelines = [index for index in later if index in related or earlier[index].parent is not None]
+    stemlines = [index for index in abnormal if index not in sidelines]
+    number = reference.number
+
+    def numbered(indices: list[int]) -> list[int]:
+        return indices if number is None else indices[number - 1 : number]
+
+    if reference.kind != "sdl" and number is None:
+        return [first]
+    if reference.kind != "sdl":
+        # Some laboratories write sl1 for the first sideline.
+        found = numbered(stemlines) + (numbered(sidelines) if len(stemlines) == 1 else [])
+    else:
+        found = numbered(sidelines) or numbered(later)
+        if not later and number in (None, 1):
+            notes.append(f"{reference.text} is read as the stemline, the only clone before it.")
+            found = [first]
+    if not found:
+        raise Unreadable(
+            reference.position,
+            f"no earlier clone is {reference.text}. The stemline is sl, and the clones that come"
+            " from it are sdl1, sdl2 and so on.",
+        )
+    return found
+
+
+def line_of(clone: WrittenClone, person: Person, earlier: Sequence[Line], notes: Notes) -> Line:
     if clone.reference:
-        line = _subclone(clone, clone.reference, person, earlier, notes)
+        line = _subclone(clone, clone.reference, earlier, notes)
     else:
         line = _stemline(clone, _mosaic(clone, person, notes), notes)
     line = _with_sex_chromosomes(line, notes)
     if clone.incomplete:
-        notes.append(
-            Caution(f"{quoted(clone.text)} is incomplete: it has changes that are not listed.")
-        )
+        notes.caution(f"{clone} is incomplete: it has changes that are not listed.")
     elif line.miss and not (clone.composite and _could_be_some(line)):
         line = _contradicted(line, notes)
     return line
 
 
-def _mosaic(clone: WrittenClone, person: Person, notes: list[str]) -> Person:
+def _mosaic(clone: WrittenClone, person: Person, notes: Notes) -> Person:
     """The person as this clone's normal cells are. In 47,XXYc/46,XY, some were born without."""
     if not person.constitutional:
         return person
-    marked = {effect.identity for effect in person_of([clone], [], person.sex).constitutional}
+    marked = {effect.identity for effect in person_of([clone], Notes(), person.sex).constitutional}
     kept = tuple(effect for effect in person.constitutional if effect.identity in marked)
     without = replace(person, constitutional=kept)
 
     def misfit(reading: Person) -> tuple[int, int]:
-        line = _with_sex_chromosomes(_stemline(clone, reading, []), [])
+        line = _with_sex_chromosomes(_stemline(clone, reading, Notes()), Notes())
         return line.miss, len(line.acquired)
 
     if misfit(without) >= misfit(person):
         return person
-    notes.append(
-        Caution(
-            f"{quoted(clone.text)} lacks a constitutional change, so the patient is read as a"
-            " mosaic. Cells with and without it are normal."
-        )
+    notes.caution(
+        f"{clone} lacks a constitutional change, so the patient is read as a"
+        " mosaic. Cells with and without it are normal."
     )
     return without
 
 
-def _stemline(clone: WrittenClone, person: Person, notes: list[str]) -> Line:
+def _stemline(clone: WrittenClone, person: Person, notes: Notes) -> Line:
     effects = with_events([], clone.events, notes)
 
     def at(ploidy: int) -> Line:
@@ -78,56 +145,42 @@ def _stemline(clone: WrittenClone, person: Person, notes: list[str]) -> Line:
     return line
 
 
-def doubled(line: Line) -> Line:
-    """A man's haploid clone, twice over."""
-    sex = line.written.sex or line.written.reference
-    extras = _implied(sex.text if sex else "XY", 0, dict.fromkeys(SEX_CHROMOSOMES, 1))
-    return replace(line, ploidy=2, effects=(*line.effects * 2, *extras))
-
-
 def _ploidy_note(line: Line) -> str:
-    return f"{quoted(line.written.text)} is read against {line.ploidy}n, from its count."
+    return f"{line.written} is read against {line.ploidy}n, from its count."
 
 
 def _with_inborn(effects: Sequence[Effect], person: Person, ploidy: int) -> tuple[Effect, ...]:
     """Add the constitutional changes that the clone leaves out, or mark those it has without c."""
     result = list(effects)
-    marked = [effect.identity for effect in effects if effect.event.constitutional]
-    listed = set(marked)
-    for inborn in person.inborn(ploidy):
-        if inborn.identity in listed:
-            continue
-        if not inborn.implied:
-            twin = [e for e in result if e.identity == inborn.identity and e is not inborn]
-            if twin:
-                result.remove(twin[0])
+    listed = {effect.identity for effect in effects if effect.event.constitutional}
+    for inborn in (each for each in person.inborn(ploidy) if each.identity not in listed):
+        twins = [e for e in result if e.identity == inborn.identity and e is not inborn]
+        if twins and not inborn.implied:
+            result.remove(twins[0])
         result.append(inborn)
     return tuple(result)
 
 
 def _subclone(
-    clone: WrittenClone,
-    reference: CloneReference,
-    person: Person,
-    earlier: Sequence[Line],
-    notes: list[str],
+    clone: WrittenClone, reference: CloneReference, earlier: Sequence[Line], notes: Notes
 ) -> Line:
-    def under(index: int, notes: list[str]) -> Line:
+    def under(index: int, notes: Notes) -> Line:
         parent = earlier[index]
         line = times(index, reference.times, notes)
         if clone.ploidy and reference.times == 1 and clone.ploidy == 2 * parent.ploidy:
-            return times(index, 2, [])
+            return times(index, 2, Notes())
         if reference.times == 1 and line.miss > HAPLOID * parent.ploidy / 2 and not clone.ploidy:
-            doubled = times(index, 2, [])
+            doubled = times(index, 2, Notes())
             best = min(line, doubled, replace(line, ploidy=line.ploidy + 1), key=lambda x: x.miss)
             if best is not line:
                 notes.append(_ploidy_note(best))
                 return best
         return replace(line, ploidy=clone.ploidy or line.ploidy)
 
-    def times(index: int, copies: int, notes: list[str]) -> Line:
+    def times(index: int, copies: int, notes: Notes) -> Line:
         parent = earlier[index]
-        if parent.ploidy * copies > MOST_PLOIDY or len(parent.effects) * copies > MOST_EVENTS:
+        person, ploidy = parent.person, parent.ploidy * copies
+        if ploidy > MOST_PLOIDY or len(parent.effects) * copies > MOST_EVENTS:
             raise Unreadable(
                 reference.position, "the clone is multiplied past any real cell. Check the x."
             )
@@ -137,30 +190,25 @@ def _subclone(
         inherited = list(parent.effects * copies)
         for name in SEX_CHROMOSOMES:
             # Twice a man's XXY is XXXXYY, and not the XXXYYY of his normal cells at that ploidy.
-            normal = person.copies(name, parent.ploidy * copies)
-            extra = person.copies(name, parent.ploidy) * copies - normal
-            inherited += _implied(reference.text, reference.position, {name: extra})
-        effects = with_events(inherited, own, notes)
-        return Line(clone, parent.person, parent.ploidy * copies, tuple(effects), index)
+            extra = person.copies(name, parent.ploidy) * copies - person.copies(name, ploidy)
+            inherited += implied_effects(reference.text, reference.position, {name: extra})
+        return Line(clone, person, ploidy, tuple(with_events(inherited, own, notes)), index)
 
-    candidates = parents_of(clone, reference, earlier, notes)
+    candidates = _parents_of(clone, reference, earlier, notes)
     if len(candidates) > 1:
-        fitting = [index for index in candidates if not under(index, []).miss]
-        if len(fitting) != 1:
+        candidates = [index for index in candidates if not under(index, Notes()).miss]
+        if len(candidates) != 1:
             raise Unreadable(
                 reference.position,
                 f"{reference.text} could be more than one earlier clone. Write sl for the"
                 " stemline, and sdl1, sdl2 and so on for its sidelines.",
             )
-        candidates = fitting
-        notes.append(
-            f"{reference.text} is read as {quoted(earlier[fitting[0]].written.text)},"
-            " the only clone that fits the count."
-        )
+        only = earlier[candidates[0]].written
+        notes.append(f"{reference.text} is read as {only}, the only clone that fits the count.")
     return under(candidates[0], notes)
 
 
-def _with_sex_chromosomes(line: Line, notes: list[str]) -> Line:
+def _with_sex_chromosomes(line: Line, notes: Notes) -> Line:
     """Add the gains and losses that only the sex chromosomes show, as in 45,X or 47,XXY.
 
     ISCN lists the normal sex chromosomes without those that an event takes away or adds.
@@ -182,7 +230,7 @@ def _with_sex_chromosomes(line: Line, notes: list[str]) -> Line:
         without_added[chromosome] = extra - min(max(extra, 0), len(gains) - inborn)
 
     def having(extras: dict[str, int], certain: bool = True) -> Line:
-        implied = _implied(sex.text, sex.position, extras)
+        implied = implied_effects(sex.text, sex.position, extras)
         # Without a Y anywhere, 45,X may be a man's cells as well as a woman's.
         if not (certain and person.sex) or "?" in sex.text:
             implied = [effect.doubted() for effect in implied]
@@ -200,32 +248,20 @@ def _with_sex_chromosomes(line: Line, notes: list[str]) -> Line:
         return having(extras)
     if extras != literal or (min(extras.values()) >= 0 and not listed_more):
         certain &= min(extras.values(), default=0) >= 0
-        notes.append(
-            Caution(
-                f"The sex chromosomes of {quoted(line.written.text)} do not agree with its events."
-                " The number of chromosomes decides."
-            )
+        notes.caution(
+            f"The sex chromosomes of {line.written} do not agree with its events."
+            " The number of chromosomes decides."
         )
     elif not person.sex:
-        notes.append(
-            Caution(
-                f"No clone shows the sex, so {sex.text} is read against XX, as uncertain."
-                " If the patient is male, write -Y."
-            )
+        notes.caution(
+            f"No clone shows the sex, so {sex.text} is read against XX, as uncertain."
+            " If the patient is male, write -Y."
         )
     elif listed_more:
-        notes.append(
-            Caution(f"{sex.text} is read as an acquired gain. If it is inborn, write {sex.text}c.")
+        notes.caution(
+            f"{sex.text} is read as an acquired gain. If it is inborn, write {sex.text}c."
         )
     return having(extras, certain)
-
-
-def _implied(text: str, position: int, extras: dict[str, int]) -> list[Effect]:
-    return [
-        replace(whole_effect(text, position, chromosome, 1 if extra > 0 else -1), implied=True)
-        for chromosome, extra in extras.items()
-        for _ in range(abs(extra))
-    ]
 
 
 def _could_be_some(line: Line) -> bool:
@@ -237,14 +273,12 @@ def _could_be_some(line: Line) -> bool:
     return fewest <= most and least <= largest
 
 
-def _contradicted(line: Line, notes: list[str]) -> Line:
+def _contradicted(line: Line, notes: Notes) -> Line:
     least, most = line.count
     given = str(least) if least == most else f"{least} to {most}"
-    notes.append(
-        Caution(
-            f"The events of {quoted(line.written.text)} give {given} chromosomes, which contradicts"
-            " its count. The events are followed; check them."
-        )
+    notes.caution(
+        f"The events of {line.written} give {given} chromosomes, which contradicts"
+        " its count. The events are followed; check them."
     )
     # Too many chromosomes after -del(13) suggests that a normal 13 was meant to take its place.
     removals = {event.position for event in line.written.events if takes_away(event)}

@@ -4,14 +4,14 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 from typing import TypeVar
 
-from partcnv_cli.karyotype.repairs import Caution, quoted
+from partcnv_cli.karyotype.messages import Notes
 from partcnv_cli.karyotype.written import Event, Operation, WrittenClone
 
 T = TypeVar("T")
 Chain = tuple[Operation, ...]
 
 
-def written_out(clones: Sequence[WrittenClone], notes: list[str]) -> list[WrittenClone]:
+def written_out(clones: Sequence[WrittenClone], notes: Notes) -> list[WrittenClone]:
     # Chromosomes are listed by number, so der(9)t(9;22) may come before t(9;22)(q34;q11.2).
     everywhere = [event.operations for clone in clones for event in clone.events]
     earlier: list[Chain] = []
@@ -24,17 +24,9 @@ def written_out(clones: Sequence[WrittenClone], notes: list[str]) -> list[Writte
         earlier += [event.operations for event in events if event.sign >= 0]
         result.append(replace(clone, events=tuple(events)))
     # der(7)t(1;7)(q10;p10) alone is an old way to write der(1;7)(q10;p10), with the named arms.
-    first_products = {
-        operation
-        for clone in result
-        for event in clone.events
-        for operation in event.operations
-        if operation.kind == "t" and event.head.chromosomes[0] == operation.chromosomes[0]
-    }
-    return [
-        replace(clone, events=tuple(with_products(e, first_products) for e in clone.events))
-        for clone in result
-    ]
+    products = ((e.head, step) for clone in result for e in clone.events for step in e.operations)
+    first = {t for head, t in products if t.kind == "t" and head.chromosomes[0] == t.chromosomes[0]}
+    return [replace(c, events=tuple(with_products(e, first) for e in c.events)) for c in result]
 
 
 def with_products(event: Event, exchanges: Collection[Operation]) -> Event:
@@ -51,20 +43,20 @@ def with_products(event: Event, exchanges: Collection[Operation]) -> Event:
 
 
 def _written_out(
-    event: Event, own: list[Chain], earlier: list[Chain], everywhere: list[Chain], notes: list[str]
+    event: Event, own: list[Chain], earlier: list[Chain], everywhere: list[Chain], notes: Notes
 ) -> Event:
     head, *rest = event.operations
     # What a minus sign takes away is looked for among the clone's own chromosomes.
     if event.sign < 0 or head.kind == "whole" or not head.chromosomes:
+        return event
+    if not any(operation.bare for operation in event.operations):
         return event
 
     def only(found: Iterable[Sequence[T]]) -> T | None:
         """The one candidate of the nearest place that has any."""
         candidates = next((dict.fromkeys(nearest) for nearest in found if nearest), {})
         if len(candidates) > 1:
-            notes.append(
-                Caution(f"{quoted(event.text)} fits several events. Give its breakpoints.")
-            )
+            notes.caution(f"{event} fits several events. Give its breakpoints.")
         return next(iter(candidates)) if len(candidates) == 1 else None
 
     def in_full(operation: Operation, *scopes: list[Chain]) -> Operation:
@@ -74,12 +66,8 @@ def _written_out(
             [o for chain in scope for o in chain if o.name == operation.name and not o.bare]
             for scope in scopes
         )
-        if not found:
-            return operation
-        return replace(found, doubtful=found.doubtful or operation.doubtful)
+        return replace(found, doubtful=found.doubtful or operation.doubtful) if found else operation
 
-    if not any(operation.bare for operation in event.operations):
-        return event
     # A second copy of the same chromosome is written x2, so del(6)(q13),del(6) are two deletions.
     scopes = [own, earlier] if event.sign or rest or len(head.chromosomes) > 1 else [earlier]
     if all(operation.bare for operation in event.operations):
@@ -95,11 +83,7 @@ def _written_out(
             for scope in scopes
         )
         if exchange:
-            notes.append(
-                Caution(
-                    f"{quoted(event.text)} is read as a product of the translocation before it."
-                )
-            )
+            notes.caution(f"{event} is read as a product of the translocation before it.")
             return replace(event, operations=(head, exchange), doubtful=True)
     return event
 

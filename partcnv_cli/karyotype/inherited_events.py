@@ -1,27 +1,26 @@
 """A subclone's own events, laid over those that it inherits: idem,-der(13),+13."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
-from partcnv_cli.karyotype.abbreviations import with_products
 from partcnv_cli.karyotype.effects import BALANCED, Effect, effect_of, effects_of, whole_effect
-from partcnv_cli.karyotype.misread import Unreadable
-from partcnv_cli.karyotype.repairs import Caution, quoted
+from partcnv_cli.karyotype.messages import Notes, Unreadable, quoted
+from partcnv_cli.karyotype.omitted_breakpoints import with_products
 from partcnv_cli.karyotype.written import Event, Operation
 
 # Real clones have up to about a hundred, doubled ones included.
 MOST_EVENTS = 1000
+# The kinds of event that gain or lose a normal chromosome, or its arm.
+NORMAL = ("whole", "arm")
 
 
 def takes_away(event: Event) -> bool:
     """Whether the event is the loss of an abnormal chromosome."""
     head = event.head
-    return event.sign < 0 and bool(head.chromosomes) and head.kind not in ("whole", "arm")
+    return event.sign < 0 and bool(head.chromosomes) and head.kind not in NORMAL
 
 
-def with_events(
-    inherited: Sequence[Effect], events: Sequence[Event], notes: list[str]
-) -> list[Effect]:
+def with_events(inherited: Sequence[Effect], events: Sequence[Event], notes: Notes) -> list[Effect]:
     effects = list(inherited)
     own: list[Effect] = []
     for event in events:
@@ -29,19 +28,14 @@ def with_events(
             for _ in range(event.copies[1]):
                 own += _remove(event, effects, own, notes)
         elif source := _rebuilt_from(event, effects):
-            notes.append(
-                Caution(
-                    f"{quoted(event.text)} is read as made from {quoted(source.event.text)}, which"
-                    " it replaces. It may be the other homologue, so it is uncertain."
-                )
+            notes.caution(
+                f"{event} is read as made from {source.event}, which"
+                " it replaces. It may be the other homologue, so it is uncertain."
             )
             effects.remove(source)
+            head = source.event.head
             # The other product of a translocation stays, unless the clone writes it again.
-            again = {
-                e.head.chromosomes
-                for e in events
-                if not e.sign and source.event.head in e.operations
-            }
+            again = {e.head.chromosomes for e in events if not e.sign and head in e.operations}
             staying = _other_products(source, event, notes)
             rebuilt = [e for e in staying if e.event.head.chromosomes not in again]
             rebuilt += effects_of(event, notes)
@@ -63,23 +57,19 @@ def with_events(
     return effects + own
 
 
-def _remove(
-    event: Event, inherited: list[Effect], own: list[Effect], notes: list[str]
-) -> list[Effect]:
+def _remove(event: Event, inherited: list[Effect], own: list[Effect], notes: Notes) -> list[Effect]:
     """Take the abnormal chromosome from one of the lists, and return the losses that remain."""
     target = _target(event, inherited) or _target(event, own)
     if target is None and event.head.kind in BALANCED:
         raise Unreadable(
             event.position,
-            f"{quoted(event.text)} takes away what the clone does not have. Take out the sign,"
+            f"{event} takes away what the clone does not have. Take out the sign,"
             " or begin the clone with idem.",
         )
     if target is None:
-        notes.append(
-            Caution(
-                f"{quoted(event.text)} takes away a chromosome that the clone is not said to have."
-                " It is read as an uncertain loss of the normal one."
-            )
+        notes.caution(
+            f"{event} takes away a chromosome that the clone is not said to have."
+            " It is read as an uncertain loss of the normal one."
         )
         return [loss.doubted() for loss in _losses(event, event.head.chromosomes)]
     if not target.event.constitutional:
@@ -98,7 +88,7 @@ def _remove(
     return [Effect(event, opposite, (-target.count[1], -target.count[0])), *losses]
 
 
-def _other_products(source: Effect, event: Event, notes: list[str]) -> list[Effect]:
+def _other_products(source: Effect, event: Event, notes: Notes) -> list[Effect]:
     """What stays of a translocation when the product that the event names is gone."""
     head = source.event.head
     staying = list(head.chromosomes) if head.kind in BALANCED else []
@@ -113,9 +103,7 @@ def _rebuilt_from(event: Event, inherited: Sequence[Effect]) -> Effect | None:
     """The inherited chromosome whose every rearrangement the event has, with more besides."""
 
     def steps(of: Event) -> list[Operation]:
-        return [
-            operation for operation in of.operations if operation.kind != "der" or operation.breaks
-        ]
+        return [step for step in of.operations if step.kind != "der" or step.breaks]
 
     own = steps(event)
     if event.sign or event.alternatives or event.constitutional:
@@ -135,14 +123,15 @@ def _rebuilt_from(event: Event, inherited: Sequence[Effect]) -> Effect | None:
 
 
 def _losses(event: Event, chromosomes: Sequence[str]) -> list[Effect]:
-    losses = [
-        whole_effect(event.text, event.position, chromosome, -1) for chromosome in chromosomes
-    ]
+    losses = (whole_effect(event.text, event.position, name, -1) for name in chromosomes)
     return [replace(e.doubted() if event.doubtful else e, left_behind=True) for e in losses]
 
 
 def _target(event: Event, effects: Sequence[Effect]) -> Effect | None:
     head, *rest = event.operations
+
+    def identical(other: Event) -> bool:
+        return other.operations == event.operations
 
     def same(other: Event) -> bool:
         return len(other.operations) == len(event.operations) and begins_alike(other)
@@ -163,23 +152,12 @@ def _target(event: Event, effects: Sequence[Effect]) -> Effect | None:
     def same_symbol(other: Event) -> bool:
         return other.head.name == head.name and head.bare and not rest
 
-    abnormal = [
-        e for e in effects if e.event.sign >= 0 and e.event.head.kind not in ("whole", "arm")
-    ]
-    tests: list[Callable[[Event], bool]] = [
-        lambda other: other.operations == event.operations,
-        same_symbol,
-        same,
-        begins_alike,
-        is_derivative,
-    ]
-    for test in tests:
+    abnormal = [e for e in effects if e.event.sign >= 0 and e.event.head.kind not in NORMAL]
+    for test in (identical, same_symbol, same, begins_alike, is_derivative):
         found = [effect for effect in abnormal if test(effect.event)]
         if len({effect.event.operations for effect in found}) > 1:
             texts = " or ".join(dict.fromkeys(quoted(effect.event.text) for effect in found[:3]))
-            raise Unreadable(
-                event.position, f"{quoted(event.text)} could be {texts}. Write it in full."
-            )
+            raise Unreadable(event.position, f"{event} could be {texts}. Write it in full.")
         if found:
             # An extra copy goes first, since that needs no normal chromosome to be lost.
             return max(found, key=lambda effect: effect.event.sign)
@@ -188,9 +166,6 @@ def _target(event: Event, effects: Sequence[Effect]) -> Effect | None:
 
 def _fits(short: Operation, full: Operation) -> bool:
     """Whether `short` may name `full`, with fewer breakpoints or coarser ones."""
-    pairs = (
-        pair
-        for groups in zip(short.breaks, full.breaks, strict=False)
-        for pair in zip(*groups, strict=False)
-    )
+    groups = zip(short.breaks, full.breaks, strict=False)
+    pairs = (pair for mine, theirs in groups for pair in zip(mine, theirs, strict=False))
     return short.name == full.name and all(not a or not b or a.overlaps(b) for a, b in pairs)
