@@ -8,7 +8,8 @@ from partcnv_cli.cli import app
 from partcnv_cli.counts.profile_tables import shipped_profiles
 from partcnv_cli.genome.gene_table import shipped_genes
 
-for name in ("pipeline", "cohort.collect", "contrast.one_sample", "model.adjusted", "report.page"):
+METHODS = ("model.adjusted", "model.published.method")
+for name in ("pipeline", "cohort.collect", "contrast.one_sample", "report.page", *METHODS):
     importlib.import_module(f"partcnv_cli.{name}")
 shipped_genes()
 shipped_profiles()

@@ -104,7 +104,7 @@ class AberrationFit(Share):
     allele_evidence: float | None = None  # the alleles' part of its log Bayes factor
     allele_support: Literal["supported", "contradicted", "inconclusive"] | None = None
     effects: GeneEffects | None = None  # of `genes`, in their order, if it is detected
-    prior: float | None = None  # the published methods' q0, among the cells of its step
+    prior: float | None = None  # the published methods' q0, in the cells that it was fitted to
     presence: float | None = None  # probability that any cells carry it
     test: RegionTest | None = None
 

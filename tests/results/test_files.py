@@ -41,6 +41,13 @@ def test_the_summary_follows_its_schema_and_counts_the_cells(case):
         assert clone["cells"] == (cells["clone"] == clone["id"]).sum()
 
 
+def test_the_schema_allows_a_composites_variants():
+    variants = "45~47,XX,+7,-7[cp10]/46,XX[10]"
+    summary = open_results(called(CASES["detected"][0], "--karyotype", variants)).summary
+    assert "clone_1b" in [clone["id"] for clone in summary["clones"]]
+    jsonschema.validate(summary, closed(summary_schema()))
+
+
 def test_the_schema_refuses_a_wrong_summary():
     summary = open_results(called(*CASES["detected"])).summary
     summary["aberrations"][0]["fraction"] = 1.5
