@@ -8,7 +8,7 @@ UNSEEN := arr 17px2 hmz[0.15]
 JOBS ?= 2
 REPLICATES ?= 100
 
-.PHONY: demo test test-optional lint reproduce clean
+.PHONY: demo test test-optional lint verify reproduce clean
 
 demo: $(VENV)/.with-report
 	$(BIN)/partcnv simulate --karyotype '$(KARYOTYPE).$(UNSEEN)' --alleles --out demo/sample --force
@@ -27,6 +27,10 @@ lint: $(VENV)/.with-lint
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
+# Statistical checks on simulated samples. To choose: make verify ARGS='alleles --seed 1'
+verify: $(VENV)/.with-no-extra
+	$(BIN)/python -m verification.run --jobs $(JOBS) $(ARGS)
+
 reproduce: $(VENV)/.with-benchmark
 	$(BIN)/python benchmarks/reproduce/run.py --jobs $(JOBS) --replicates $(REPLICATES)
 
@@ -35,6 +39,10 @@ clean:
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/.with-no-extra: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --editable .
+	touch $@
 
 $(VENV)/.with-%: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --editable '.[$*]'
