@@ -3,8 +3,8 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 KARYOTYPE := 46,XY,del(5)(q13q33)[6]/45,idem,-7[8]/46,XY[6]
-# What banding would miss: a further clone with two copies of one parent's 17p.
-UNSEEN := arr 17px2 hmz[0.15]
+# What banding would miss: a further clone with two copies of one parent's 11q.
+UNSEEN := arr 11qx2 hmz[0.15]
 JOBS ?= 2
 REPLICATES ?= 100
 

@@ -77,9 +77,10 @@ def overall(
 
 def hint_warning(hint: Hint, bins: Bins) -> str:
     names = (change_id(bins.region(each.run), each.kind(bins)) for each in hint.changes)
+    assay = "A SNP array" if any(each.kind(bins) == "loh" for each in hint.changes) else "FISH"
     return (
         f"{hint.cells:,} of the cells hint at {', '.join(names)}, with a probability of "
-        f"{hint.presence:.2f}. So they are not called normal. FISH could settle it."
+        f"{hint.presence:.2f}. So they are not called normal. {assay} could settle it."
     )
 
 
