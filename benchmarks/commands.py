@@ -69,7 +69,7 @@ def commands(home: Path, cells: int, threads: int) -> Iterator[tuple[str, tuple]
     yield "`call`, gzipped MTX", ("call", home / "mtx", *call)
     if cells <= MOST_DENSE_CELLS:
         yield "`call`, CSV", ("call", home / "a.csv", *call)
-        yield "`normalize`", ("normalize", sample, "--allow-umi", "--out", home / "normalized")
+        yield "`normalize`", ("normalize", sample, "--allow-umi", *threaded, *out)
     yield "`call --doublets`", ("call", sample, "--doublets", *call)
     yield "`call --method partcnvh`", ("call", sample, "--method", "partcnvh", *call)
     yield "`power`", ("power", sample, *LISTED, *threaded)

@@ -85,6 +85,7 @@ def normalize(
     allow_umi: Annotated[
         bool, Option("--allow-umi", help="Go on even if the counts look like UMIs.")
     ] = False,
+    threads: arguments.Threads = 1,
     force: arguments.Force = False,
 ) -> None:
     """Normalise read counts without UMIs, such as Smart-seq2, by SC2P."""
@@ -116,7 +117,7 @@ def normalize(
                 "kind": "reads" if reads else "umis",
             },
         }
-        summary = write_normalized(folder, matrix, fit, provenance, reads=reads)
+        summary = write_normalized(folder, matrix, fit, provenance, reads=reads, threads=threads)
     say_each("warning", summary["warnings"])
     say(
         f"Normalised {summary['cells']:,} cells, with a median of "

@@ -7,7 +7,14 @@ from scipy import sparse
 from partcnv_cli.contrast.compared_genes import ComparedGenes
 from partcnv_cli.contrast.depth import ratios, thinned
 from partcnv_cli.contrast.hurdle import hurdle_test
-from partcnv_cli.data.blocks import row_sums
+from partcnv_cli.data.blocks import (
+    cells_per_column,
+    column_sums,
+    row_blocks,
+    row_sums,
+    view,
+    with_values,
+)
 from partcnv_cli.results.contrast_names import FALSE_DISCOVERY_RATE
 
 # A gene is tested when this many cells show it, and this share of the smaller group's number. The
@@ -21,22 +28,24 @@ def compare(
 ) -> pd.DataFrame:
     """From each group's counts, (cells, features), a table indexed by feature, best first."""
     sizes = clone.shape[0], normal.shape[0]
-    first, second = (group.sum(axis=0, dtype=float) for group in (clone, normal))
+    first, second = map(column_sums, (clone, normal))
     found = ratios(first, second, features.untouched)
     # Within a type, depth goes with biology, so a covariate alone would set a deep cell of one
     # group against a different kind of cell in the other. The deeper group is thinned instead.
     deeper = found.scale * sizes[1] / sizes[0]
     groups = thinned(clone, 1 / deeper), thinned(normal, deeper)
 
-    seen = [np.bincount(group.indices, minlength=group.shape[1]) for group in groups]
+    seen = [cells_per_column(group, np.ones(group.shape[0], dtype=bool)) for group in groups]
     least = max(MIN_DETECTED_CELLS, MIN_DETECTED_SHARE * min(sizes))
     tested = np.flatnonzero(features.is_gene & (seen[0] + seen[1] >= least))
     totals = [np.maximum(row_sums(group, features.untouched), 1) for group in groups]
     depth = np.concatenate([total / total.mean() for total in totals])
-    counts = sparse.vstack(groups, format="csr")
-    detection_rate = row_sums(counts.sign(), features.untouched) / features.untouched.sum()
+    blocks = [view(group, rows) for group in groups for rows in row_blocks(group)]
+    detected = np.concatenate(
+        [with_values(each, np.ones(each.nnz)) @ features.untouched for each in blocks]
+    )
     in_clone = np.repeat([True, False], sizes)
-    test = hurdle_test(counts[:, tested], depth, detection_rate, in_clone)
+    test = hurdle_test(blocks, tested, depth, detected / features.untouched.sum(), in_clone)
     columns = {"log2_fold_change": found.log2_change, "in_aberration": features.in_aberration}
     columns |= {"detected_clone": seen[0] / sizes[0], "detected_normal": seen[1] / sizes[1]}
     return ranked(pd.DataFrame(columns).iloc[tested].assign(p_value=test.p_value))

@@ -4,12 +4,14 @@ One part asks whether a gene is detected more often in the clone, and the other 
 where it is detected. The parts are independent, so their χ² statistics add up.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import reduce
 
 import numpy as np
 from scipy import sparse, special
 
-from partcnv_cli.data.blocks import slices
+from partcnv_cli.data.blocks import slices, with_values
 
 # Cochran's rule: a part is used only where the smaller group expects this many informative cells.
 MIN_EXPECTED = 5
@@ -41,29 +43,45 @@ class HurdleTest:
 
 
 def hurdle_test(
-    counts: sparse.csr_array, depth: np.ndarray, covariate: np.ndarray, in_clone: np.ndarray
+    blocks: Sequence[sparse.csr_array],
+    tested: np.ndarray,
+    depth: np.ndarray,
+    covariate: np.ndarray,
+    in_clone: np.ndarray,
 ) -> HurdleTest:
-    """`counts` is (cells, genes), with no explicit zeros. The others are (cells,)."""
+    """Of the `tested` columns of (cells, genes) counts with no explicit zeros, in blocks of cells.
+
+    The others are (cells,).
+    """
     cells, spread = len(depth), covariate.std()
     standard = [(covariate - covariate.mean()) / spread] if spread > 1e-8 else []
     design = np.column_stack([np.ones(cells), *standard, in_clone])
-    width = design.shape[1]
+    starts, width = np.cumsum([each.shape[0] for each in blocks[:-1]], dtype=int), design.shape[1]
+    parts = map(_sums, blocks, np.split(np.median(depth) / depth, starts), np.split(design, starts))
+    sums = reduce(np.add, parts)[tested]
+    gram, moments = sums[:, : width**2].reshape(-1, width, width), sums[:, width**2 : -2]
+    squares, several = sums[:, -2:].T
 
-    def sums(values: np.ndarray, terms: np.ndarray) -> np.ndarray:
-        """(genes, terms) of a value for each entry, times its cell's terms."""
-        return sparse.csr_array((values, counts.indices, counts.indptr), counts.shape).T @ terms
-
-    gram = sums(np.ones(counts.nnz), _products(design)).reshape(-1, width, width)
-    detection, level = np.full((2, counts.shape[1]), np.nan)
+    detection, level = np.full((2, len(tested)), np.nan)
     used = (gram[:, 0, 0] > 0) & (gram[:, 0, 0] < cells)
     detection[used] = detection_statistic(gram[used, 0], design)
     # Where nearly every count is 1, the few others are outliers that a t test overrates.
-    smaller = min(in_clone.mean(), 1 - in_clone.mean())
-    used = sums(counts.data > 1, np.ones(cells)) * smaller >= MIN_EXPECTED
-    values = np.log2(1 + counts.data * np.repeat(np.median(depth) / depth, np.diff(counts.indptr)))
-    moments, squares = sums(values, design), sums(values**2, np.ones(cells))
+    used = several * min(in_clone.mean(), 1 - in_clone.mean()) >= MIN_EXPECTED
     level[used] = level_statistic(gram[used], moments[used], squares[used])
     return HurdleTest(detection, level)
+
+
+def _sums(counts: sparse.csr_array, scale: np.ndarray, design: np.ndarray) -> np.ndarray:
+    """(genes, _) over the cells that show each: X'X, X'y, y'y, and the number of counts over 1."""
+    values = np.log2(1 + counts.data * np.repeat(scale, np.diff(counts.indptr)))
+    return np.column_stack(
+        [
+            with_values(counts, np.ones(counts.nnz)).T @ _products(design),
+            with_values(counts, values).T @ design,
+            with_values(counts, values**2).T @ design[:, 0],
+            with_values(counts, counts.data > 1).T @ design[:, 0],
+        ]
+    )
 
 
 def detection_statistic(sufficient: np.ndarray, design: np.ndarray) -> np.ndarray:

@@ -79,6 +79,11 @@ def view(counts: Counts, rows: slice) -> sparse.csr_array:
     return block
 
 
+def with_values(counts: sparse.csr_array, values: np.ndarray) -> sparse.csr_array:
+    """Other values (entries,) in the same places."""
+    return sparse.csr_array((values, counts.indices, counts.indptr), counts.shape)
+
+
 def row_sums(counts: Counts, columns: np.ndarray | None = None, threads: int = 1) -> np.ndarray:
     """(rows,) float64 sums, over all columns or over those of a mask."""
     if columns is not None and not columns.any():
@@ -93,6 +98,12 @@ def row_sums(counts: Counts, columns: np.ndarray | None = None, threads: int = 1
         return sums
 
     return np.concatenate([np.zeros(0), *in_threads(add_up, row_blocks(counts), threads)])
+
+
+def column_sums(counts: sparse.csr_array) -> np.ndarray:
+    """(columns,) float64. SciPy's `sum` would first widen the whole matrix."""
+    blocks = (view(counts, rows) for rows in row_blocks(counts))
+    return sum((np.ones(each.shape[0]) @ each for each in blocks), start=np.zeros(counts.shape[1]))
 
 
 def cells_per_column(counts: Counts, chosen: np.ndarray, threads: int = 1) -> np.ndarray:

@@ -12,7 +12,7 @@ from zlib_ng import gzip_ng
 from partcnv_cli import __version__
 from partcnv_cli.counts.sc2p.curve import MIN_GENES_FOR_CURVE
 from partcnv_cli.counts.sc2p.phases import ACTIVE_POSTERIOR, Sc2pFit
-from partcnv_cli.data.blocks import BLOCK_ENTRIES, slices
+from partcnv_cli.data.blocks import BLOCK_ENTRIES, in_threads, slices
 from partcnv_cli.data.matrix import CountMatrix
 from partcnv_cli.io.folder import SUMMARY
 from partcnv_cli.io.spreadsheet import safe_text
@@ -25,7 +25,13 @@ STEPS = 1_000
 
 
 def write_normalized(
-    folder: Path, matrix: CountMatrix, fit: Sc2pFit, provenance: dict[str, Any], *, reads: bool
+    folder: Path,
+    matrix: CountMatrix,
+    fit: Sc2pFit,
+    provenance: dict[str, Any],
+    *,
+    reads: bool,
+    threads: int,
 ) -> dict[str, Any]:
     """Write every file, and return the summary."""
     symbols = [safe_text(symbol) for symbol in matrix.symbols]
@@ -41,7 +47,7 @@ def write_normalized(
     )
     for name, table in (("cells.tsv", cells), ("genes.tsv", genes)):
         table.to_csv(folder / name, sep="\t", index=False, float_format="%.6g")
-    _write_matrices(folder, matrix, fit, symbols)
+    _write_matrices(folder, matrix, fit, symbols, threads)
     summary = {
         "schema_version": SCHEMA_VERSION,
         "command": "normalize",
@@ -88,10 +94,17 @@ def _warnings(cells: pd.DataFrame, reads: bool) -> list[str]:
     ]
 
 
-def _write_matrices(folder: Path, matrix: CountMatrix, fit: Sc2pFit, symbols: list[str]) -> None:
+def _write_matrices(
+    folder: Path, matrix: CountMatrix, fit: Sc2pFit, symbols: list[str], threads: int
+) -> None:
     by_gene = matrix.counts.tocsc()
     header = "\t".join(["gene", *matrix.barcodes]) + "\n"
-    height = max(1, BLOCK_ENTRIES // len(matrix.barcodes))
+    height = max(1, BLOCK_ENTRIES // 4 // len(matrix.barcodes))
+
+    def texts(genes: slice) -> list[bytes]:
+        blocks = _matrices(by_gene[:, genes].toarray(), fit, genes)
+        return [_lines(symbols[genes], block.T) for block in blocks]
+
     with ExitStack() as stack:
         # Without a time stamp, the same input gives the same bytes.
         files = [
@@ -100,10 +113,9 @@ def _write_matrices(folder: Path, matrix: CountMatrix, fit: Sc2pFit, symbols: li
         ]
         for file in files:
             file.write(header.encode())
-        for genes in slices(len(symbols), height):
-            blocks = _matrices(by_gene[:, genes].toarray(), fit, genes)
-            for file, block in zip(files, blocks, strict=True):
-                file.write(_lines(symbols[genes], block.T).encode())
+        for parts in in_threads(texts, slices(len(symbols), height), threads):
+            for file, part in zip(files, parts, strict=True):
+                file.write(part)
 
 
 def _matrices(counts: np.ndarray, fit: Sc2pFit, genes: slice) -> tuple[np.ndarray, ...]:
@@ -117,9 +129,13 @@ def _matrices(counts: np.ndarray, fit: Sc2pFit, genes: slice) -> tuple[np.ndarra
     return posterior, offsets, counts / np.exp2(offsets)
 
 
-def _lines(names: Sequence[str], values: np.ndarray) -> str:
+def _lines(names: Sequence[str], values: np.ndarray) -> bytes:
     """Rows of a table. Spelling each distinct value once is several times faster than `to_csv`."""
     codes, distinct = pd.factorize(np.rint(values * STEPS).astype(np.int64).ravel())
-    words = np.array([f"{value:.13g}" for value in (distinct / STEPS).tolist()], dtype=object)
-    rows = words[codes.reshape(values.shape)].tolist()
-    return "".join("\t".join([name, *row]) + "\n" for name, row in zip(names, rows, strict=True))
+    words = np.array([b"\t%.13g" % value for value in (distinct / STEPS).tolist()])
+    # NumPy pads the words to one length with zero bytes.
+    padded = words.take(codes.reshape(values.shape))
+    rows = zip(names, padded, strict=True)
+    return b"".join(
+        name.encode() + row.tobytes().translate(None, b"\0") + b"\n" for name, row in rows
+    )

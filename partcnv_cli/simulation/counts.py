@@ -30,11 +30,13 @@ def draw_counts(
         molecules = np.ones(len(genes), dtype=np.uint32)
         if dispersion:
             molecules[:] = rng.logseries(np.repeat(excess / (1 + excess), per_gene))
-        parts.append(sparse.csr_array((molecules, (cells, genes)), (len(sizes), len(means))))
+        parts.append(
+            narrowed(sparse.csr_array((molecules, (cells, genes)), (len(sizes), len(means))))
+        )
     return sparse.vstack(parts, format="csr")
 
 
 def narrowed(counts: sparse.csr_array) -> sparse.csr_array:
     """The counts as `CountMatrix` holds them."""
     counts.eliminate_zeros()
-    return counts.astype(np.min_scalar_type(int(counts.data.max(initial=0))))
+    return counts.astype(np.min_scalar_type(int(counts.data.max(initial=0))), copy=False)

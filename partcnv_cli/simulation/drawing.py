@@ -55,7 +55,9 @@ def simulate_sample(hypothesis: Hypothesis, design: Design = DEFAULT_DESIGN) -> 
         means[genes.column] *= ratios[group] * sex_factors(genes, sexes[group], mixed=mixed)
         blocks.append(draw_counts(means, size_factors[cells], design.dispersion, rng))
         order.append(cells)
-    counts = sparse.vstack(blocks, format="csr")[np.argsort(np.concatenate(order))]
+    counts = sparse.vstack(blocks, format="csr")
+    del blocks
+    counts = counts[np.argsort(np.concatenate(order))]
     barcodes = _barcodes(design.cells, rng)
     return Simulation(
         matrix=CountMatrix(narrowed(counts), barcodes, normal.gene_ids, normal.symbols),

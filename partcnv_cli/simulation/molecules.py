@@ -9,6 +9,7 @@ import numpy as np
 from scipy import sparse
 
 from partcnv_cli.data.alleles import Sites
+from partcnv_cli.data.blocks import column_sums
 from partcnv_cli.data.genes import Genes
 from partcnv_cli.data.hypothesis import Hypothesis
 from partcnv_cli.data.region import AUTOSOMES
@@ -119,7 +120,7 @@ def _person(snps: Population, seed: list[int]) -> tuple[np.ndarray, np.ndarray]:
 
 def _covering_shares(counts: sparse.csr_array, snps: Population) -> np.ndarray:
     """(genes,) of the molecules that cover any of the SNPs, homozygous ones too."""
-    level = counts.sum(axis=0, dtype=float) / counts.shape[0]
+    level = column_sums(counts) / counts.shape[0]
     covered = np.interp(np.log(level + 1e-9), np.log(LEVELS), COVERED)
     covered *= COVERED_OVERALL * level.sum() / (covered @ level + 1e-9)
     return np.minimum(covered / np.mean(2 * snps.frequency * (1 - snps.frequency)), 1)

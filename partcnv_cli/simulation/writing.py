@@ -12,6 +12,7 @@ from scipy import sparse
 from scipy.io import mmwrite
 
 from partcnv_cli import __version__
+from partcnv_cli.data.blocks import column_sums
 from partcnv_cli.data.hypothesis import Hypothesis
 from partcnv_cli.data.matrix import CountMatrix
 from partcnv_cli.results import SCHEMA_VERSION
@@ -25,6 +26,8 @@ ALLELE_FOLDER = "cellsnp"
 VCF_HEADER = "##fileformat=VCFv4.2\n#CHROM\tPOS\tID\tREF\tALT\tQUAL\tFILTER\tINFO\n"
 # Entries in a compressed chunk, as Cell Ranger writes them.
 CHUNK = 80_000
+# Its types. HDF5 widens a chunk at a time, which spares a copy of the matrix.
+WIDTHS = {"data": np.int32, "indices": np.int64, "indptr": np.int64}
 # Under this many counts a cell in its region, hardly any cell can show an aberration.
 FAINT = 0.5
 
@@ -36,7 +39,7 @@ def write_simulation(
     truth = simulation.truth
     write_matrix(simulation.matrix, folder / MATRIX_FILE)
     write_table({name: truth[name].to_numpy() for name in truth.columns}, folder / "truth.tsv")
-    gene_means = simulation.matrix.counts.sum(axis=0, dtype=float) / len(truth)
+    gene_means = column_sums(simulation.matrix.counts) / len(truth)
     genes = simulation.genes
     aberrations: list[dict[str, Any]] = [
         {
@@ -93,9 +96,9 @@ def write_matrix(matrix: CountMatrix, path: Path) -> None:
     counts = matrix.counts
     cells, features = counts.shape
     columns = {
-        "data": counts.data.astype(np.int32),
-        "indices": counts.indices.astype(np.int64),
-        "indptr": counts.indptr.astype(np.int64),
+        "data": counts.data,
+        "indices": counts.indices,
+        "indptr": counts.indptr,
         "shape": np.array([features, cells], dtype=np.int32),
         "barcodes": np.char.encode(matrix.barcodes.astype(str), "utf-8"),
         "features/id": np.char.encode(matrix.gene_ids.astype(str), "utf-8"),
@@ -109,4 +112,4 @@ def write_matrix(matrix: CountMatrix, path: Path) -> None:
         for name, values in columns.items():
             chunks = (max(1, min(len(values), CHUNK)),)
             storage = {"chunks": chunks, "maxshape": (None,), "compression": 1, "shuffle": True}
-            file.create_dataset(f"matrix/{name}", data=values, **storage)
+            file.create_dataset(f"matrix/{name}", data=values, dtype=WIDTHS.get(name), **storage)

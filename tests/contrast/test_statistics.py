@@ -31,7 +31,8 @@ def cells():
 
 
 def run(counts, *arguments):
-    return hurdle.hurdle_test(sparse.csr_array(counts.T), *arguments)
+    blocks = [sparse.csr_array(part) for part in np.array_split(counts.T, 3)]
+    return hurdle.hurdle_test(blocks, np.arange(len(counts)), *arguments)
 
 
 def test_without_its_prior_the_hurdle_is_statsmodels_logit_and_ols(cells, monkeypatch):

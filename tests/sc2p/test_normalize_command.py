@@ -71,7 +71,7 @@ def test_replacing_results_needs_force_and_gives_the_same_bytes(run):
     command = ("normalize", folder / "counts.tsv", "--out", folder / "out")
     before = {path: path.read_bytes() for path in (folder / "out").iterdir()}
     assert "--force" in partcnv(*command, status=1).stderr
-    partcnv(*command, "--force")
+    partcnv(*command, "--force", "--threads", 2)
     assert {path: path.read_bytes() for path in (folder / "out").iterdir()} == before
 
 
