@@ -2,6 +2,7 @@
 
 No real sample of that size is at hand, so there are two stand-ins, each with a control. One is
 simulated. The other repeats 8,770 real blood cells 34 times, and so each one's chance likeness too.
+A second control has each of them once.
 
 python benchmarks/real_cells/residual.py [simulated] [repeated]
 """
@@ -24,6 +25,7 @@ from partcnv_cli.counts.read import read_counts
 import mixtures  # isort: skip
 
 LATER_CELLS, CARRIERS, DIAGNOSIS_CELLS = 300_000, 30, 900
+REAL_CELLS = 8_770
 KARYOTYPE = "46,XX,del(5)(q13q33),-7,+8[12]/46,XX[8]"
 SEGMENTS = [["chr5", 67.4e6, 160.5e6, 0.5], ["chr7", 0, 159e6, 0.5], ["chr8", 0, 146e6, 1.5]]
 BLOOD = ("pbmc_v2", "pbmc_v3", "sorted_blood", "frozen_blood")
@@ -86,20 +88,20 @@ def trial(kind: str, home: Path) -> None:
     samples.write_h5(diagnosis, home / "diagnosis.h5")
     earlier, rng = run("diagnosis.h5", "--karyotype", KARYOTYPE), np.random.default_rng(0)
     pool = sparse.vstack([normal, carriers[:CARRIERS]], format="csr", dtype=np.uint16)
-    for count in (CARRIERS, 0):
+    for cells, count in [(LATER_CELLS, CARRIERS), (LATER_CELLS, 0), *[(REAL_CELLS, 0)] * real]:
         rows = np.append(
-            np.resize(np.arange(normal.shape[0]), LATER_CELLS - count),
+            np.resize(np.arange(normal.shape[0]), cells - count),
             np.arange(count) + normal.shape[0],
         )
         rows = rng.permutation(rows)
         write_uncompressed(pool[rows], diagnosis, home / f"later_{count}.h5")
-        out = run(f"later_{count}.h5", "--earlier", earlier)
+        out = run(f"later_{count}.h5", "--earlier", earlier, "--force")
         (home / f"later_{count}.h5").unlink()
         clone = json.loads((out / "summary.json").read_text())["clones"][0]
         called = pd.read_csv(out / "cells.tsv", sep="\t")["p_aberrant"].to_numpy() >= 0.5
         planted = rows >= normal.shape[0]
-        cells = f"{called[planted].sum()} of them called, and {called[~planted].sum()} others"
-        print(f"{kind}, {count} carriers: {clone['verdict']}; {cells}.", end=" ")
+        calls = f"{called[planted].sum()} of them called, and {called[~planted].sum()} others"
+        print(f"{kind}, {count} of {cells:,}: {clone['verdict']}; {calls}.", end=" ")
         print(f"Interval {clone['fraction_interval']}. {clone['reason']}", flush=True)
 
 

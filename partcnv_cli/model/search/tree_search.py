@@ -87,10 +87,13 @@ class Search:
             self._settle()
 
     def _go_on_from(self, fewer: "Search") -> None:
-        """All cells join the clones that some have shown, and may show listed ones as written."""
+        """All cells join the clones that some have shown, and may show listed ones as written.
+
+        Among so many, slight misfit can pass for one change. So a part of a clone stays a hint.
+        """
         features = self.bins.cells.features
         self._adopt(fewer.clones.genotypes.for_cells(features))
-        while self._split(self._listed_splits()):
+        while self._split(self._listed_clones()):
             self.needed_all_cells = True
         for place, split in fewer.rejected.items():
             if split and Support(split.evidence, split.cost).presence > RULED_OUT_UP_TO:
@@ -101,6 +104,13 @@ class Search:
                 self.rejected[place] = replace(
                     split, genotypes=replace(split.genotypes, member=member)
                 )
+        for name, change in self.listed.items():
+            split = None if self.has(name).any() else self.split_by(name)
+            if split and split.gain > 0:
+                self.rejected[self._place(change)] = split
+
+    def _place(self, change: Change) -> tuple[str, str]:
+        return self.bins.chromosome[change.start], change.kind(self.bins)
 
     @property
     def score(self) -> Score:
@@ -185,9 +195,11 @@ class Search:
             self.clones, self.prior, changes, parents, self.scan_y, read=not self._large
         )
 
+    def _listed_clones(self) -> Iterator[Split | None]:
+        return map(self.split_for, sorted(self.hypothesis.clones, key=lambda each: len(each.steps)))
+
     def _listed_splits(self) -> Iterator[Split | None]:
-        for clone in sorted(self.hypothesis.clones, key=lambda clone: len(clone.steps)):
-            yield self.split_for(clone)
+        yield from self._listed_clones()
         for name in sorted(self.listed, key=lambda name: -len(self.listed[name])):
             if not self.has(name).any():
                 yield self.split_by(name)
@@ -209,7 +221,7 @@ class Search:
             splits = list(in_threads(lambda change: self._try([change], parents), some, threads))
             for change, split in zip(some, splits, strict=True):
                 yield split
-                self.rejected[self.bins.chromosome[change.start], change.kind(self.bins)] = split
+                self.rejected[self._place(change)] = split
 
     def _split(self, splits: Iterator[Split | None]) -> bool:
         """Adopt the first that raises the score. A tree that was left is not entered again."""

@@ -158,8 +158,10 @@ def _judge_clone(
     if clone.composite and (open_ := [e for e in own.values() if e.verdict == "inconclusive"]):
         return max(open_, key=lambda each: each.largest)
     whole = judge_missing(search, names, search.split_for(clone), clone.fraction)
-    if whole.support and whole.support.presence > RULED_OUT_UP_TO:
-        return whole
+    # Cells with a part of its changes would take its name, so a hint of a part keeps it open.
+    for each in [whole, *sorted(own.values(), key=lambda each: -each.presence)]:
+        if each.support and each.support.presence > RULED_OUT_UP_TO:
+            return each
     # Its other changes say nothing of cells that would have to show this one.
     return next((each for each in [whole, *own.values()] if each.verdict == "not_detected"), whole)
 

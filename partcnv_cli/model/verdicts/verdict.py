@@ -64,7 +64,7 @@ def judge_absent(
         else "no clone of any size"
     )
     if presence > RULED_OUT_UP_TO:
-        reason = f"About {carriers.mean():.0%} of the cells may have it: {support}."
+        reason = f"About {as_percent(float(carriers.mean()))} of the cells may have it: {support}."
         largest = max(largest, float(carriers.mean()))
     elif smallest is None or smallest > np.clip(reported or 1, *RULED_OUT_SIZES):
         only, presence = "only " if smallest else "", UNKNOWN

@@ -32,6 +32,15 @@ def test_all_cells_join_a_found_clone_and_show_a_rare_listed_one(alleles):
     assert run.cells.equals(Call(sample, *options, "--threads", 2).cells)
 
 
+@pytest.mark.parametrize("others", ["46,XX[79]", "44,XX,-4,-5[30]/46,XX[49]"])
+def test_a_part_of_a_listed_clone_that_only_all_cells_show_is_left_open(others):
+    sample = simulated(f"45,XX,-3[1]/{others}", 800, "--depth", 10_000)
+    run = Call(sample, "--karyotype", "42,XX,-3,-4,-5,-6[2]/46,XX[18]")
+    assert run.summary["clones"][0]["verdict"] != "not_detected"
+    assert run.verdicts["loss_3"] == "inconclusive"
+    assert run.share_called("normal", run.truth["loss_3"] == 1) < 0.2
+
+
 def test_the_limit_for_an_unlisted_change_is_that_of_the_searched_cells(monkeypatch):
     sample = simulated(TRUTH, 800, "--depth", 10_000)
     searched = Call(sample).summary["detection_limits"]["gain_8"]
