@@ -1,6 +1,7 @@
 """The cell state: principal components of expression from which dosage is left out."""
 
 from dataclasses import dataclass, replace
+from functools import reduce
 
 import numpy as np
 
@@ -12,6 +13,8 @@ from partcnv_cli.genome.bands import centromere
 
 # Cells that the state and the genes' regressions are fitted to. More add time and no accuracy.
 FITTED_CELLS = 3_000
+# Of each library, so that its genes' levels are known well enough to show a clone that fills it.
+LIBRARY_CELLS = 150
 COMPONENTS = 20
 VARIABLE_GENES = 2_000
 # A component needs this many cells behind it, or it describes single cells.
@@ -96,6 +99,15 @@ def cell_state(sample: Sample, *, seed: int = 0, threads: int = 1) -> np.ndarray
         return state.components(block, state.depth(block))
 
     return np.vstack(list(in_threads(place, slices(len(sample), BLOCK_CELLS), threads)))
+
+
+def with_each_library(fitted: np.ndarray, library: np.ndarray) -> np.ndarray:
+    """The fitted cells, and more of each library of which they have too few."""
+    sizes = np.bincount(library)
+    wanted = min(LIBRARY_CELLS, FITTED_CELLS // len(sizes))
+    short = np.flatnonzero(np.bincount(library[fitted], minlength=len(sizes)) < wanted)
+    members = (np.flatnonzero(library == number) for number in short)
+    return reduce(np.union1d, (own[:: max(len(own) // wanted, 1)] for own in members), fitted)
 
 
 def subsample(sample: Sample, seed: int) -> np.ndarray:

@@ -60,9 +60,12 @@ class Genome:
         shown = [each for each in near if each["verdict"] == "detected"]
         limit, limit_for = self._limit(region, kind)
         for each in near:
-            # A listed change needs less evidence, so it has a limit of its own.
-            if each["verdict"] == "not_detected" and covers(extent(each), region):
-                limit, limit_for = each["smallest_detectable_fraction"], extent(each)
+            # A listed change needs less evidence, so it has a limit of its own. That of a longer
+            # stretch would flatter the region.
+            own = extent(each)
+            closer = not limit_for or own.end - own.start <= limit_for.end - limit_for.start
+            if each["verdict"] == "not_detected" and covers(own, region) and closer:
+                limit, limit_for = each["smallest_detectable_fraction"], own
         share, throughout = self._shares(region, kind, shown)
         wider = Region(region.chromosome, region.start - END_ERROR, region.end + END_ERROR)
         notes = [

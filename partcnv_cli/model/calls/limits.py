@@ -78,7 +78,7 @@ def _smallest(
     if any(change.shared_bins(each) for hint in findings.hints for each in hint.changes):
         return None
     search = findings.search
-    listed = change.lies_in(*search.listed.values())
+    listed = change in search.listed.values()
     outlook = of_segment(segment, mean, float(log_ratio)).outlook()
     cells = len(findings.sample) if listed else min(len(findings.sample), SEARCHED_CELLS)
     return replace(outlook, cells=cells).smallest_clone(threshold)

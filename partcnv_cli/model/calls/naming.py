@@ -21,7 +21,8 @@ def name_classes(
     """Each abnormal class's clone, and all clones: the listed ones in order, then the new.
 
     A class goes to the listed clone that it differs least from. Where such classes differ in
-    their `found` changes, the plainest keeps the name and the others get new ones.
+    changes that the clone was not written with, the plainest keeps the name and the others get
+    new ones.
     """
     shown = {name for steps in classes for name in steps} - found
 
@@ -37,7 +38,8 @@ def name_classes(
     groups: dict[tuple[str | None, frozenset], list[int]] = {}
     for number in sorted(range(len(classes)), key=lambda number: -sizes[number]):
         clone, steps = nearest(classes[number]), classes[number]
-        further = frozenset(item for item in steps.items() if item[0] in found)
+        written = clone.steps.keys() - found if clone else set()
+        further = frozenset(item for item in steps.items() if item[0] not in written)
         groups.setdefault((clone.id if clone else None, further), []).append(number)
 
     clones, names, taken = {clone.id: clone for clone in listed}, [""] * len(classes), set()

@@ -21,7 +21,7 @@ from partcnv_cli.model.normal.reduction import Reducer
 from partcnv_cli.model.normal.region_effects import GeneDepartures, find_departures
 from partcnv_cli.model.normal.regression import Regression, exposed_counts, fit_regression
 from partcnv_cli.model.normal.state_terms import fit_design, share_features, state_centres
-from partcnv_cli.model.state import fit_state, subsample
+from partcnv_cli.model.state import fit_state, subsample, with_each_library
 
 # With less than this, nothing says what a normal cell looks like.
 MIN_CELLS, MIN_GENES = 20, 200
@@ -109,13 +109,13 @@ def fit_normal_model(
     """None if the sample has too few cells or genes."""
     if len(sample) < MIN_CELLS:
         return None
-    fitted = subsample(sample, seed)
+    library = np.zeros(len(sample), dtype=int) if side.library is None else side.library
+    fitted = with_each_library(subsample(sample, seed), library)
     regions = [*(each.region for each in hypothesis.aberrations), *hypothesis.constitutional]
     genes = choose_genes(sample, fitted, regions)
     dosage_genes = genes.dosage_genes
     if np.isin(dosage_genes.chromosome, AUTOSOMES).sum() < MIN_GENES:
         return None
-    library = np.zeros(len(sample), dtype=int) if side.library is None else side.library
     values = sample.by_gene(genes.genes.column, fitted, threads)
     state = fit_state(values, genes.genes, START_SEED, threads, genes.markers)
     depth = state.depth(values)

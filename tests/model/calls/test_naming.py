@@ -38,6 +38,11 @@ def test_a_found_change_in_a_part_of_a_clone_makes_a_subclone():
     assert (names, parents["clone_2"]) == (["clone_2", "clone_1"], "clone_1")
 
 
+def test_another_clones_listed_change_in_a_part_of_a_clone_makes_a_subclone():
+    names, parents = named({"+8": 98, "+8 -7": 2}, "+8", "-7")
+    assert (names, parents["clone_3"]) == (["clone_1", "clone_3"], "clone_1")
+
+
 def test_a_few_plain_cells_do_not_take_the_name_from_the_bulk_of_a_clone():
     names, parents = named({"-7 +8": 98, "-7": 2}, "-7")
     assert (names, parents["clone_1"]) == (["clone_1", "clone_2"], "clone_2")
