@@ -42,6 +42,13 @@ def test_bands_positions_and_genes_get_the_planted_shares():
     assert rows["TP53"]["limit_for"] == "17p" and 0 < float(rows["TP53"]["detection_limit"]) < 0.5
 
 
+def test_an_arm_does_not_get_the_limit_of_its_listed_chromosome():
+    rows = answers(called(*CASES["absent"]), "8", "8p")
+    assert [row["limit_for"] for row in rows.values()] == ["8", "8p"]
+    whole, arm = (float(row["gain_detection_limit"]) for row in rows.values())
+    assert whole < arm
+
+
 def test_a_cell_counts_once_and_clones_add_up_under_any_name(tmp_path):
     found = [change("loss_5", 0.4), change("loss_5q", 0.5), change("loh_17p", 0.2)]
     clones = [

@@ -93,3 +93,12 @@ def test_read_counts_are_recognised_and_called_with_either_normalisation():
 def test_sc2p_is_refused_for_umis(tmp_path):
     options = ("--normalization", "sc2p", "--out", tmp_path)
     assert "UMI" in run("call", simulated(LOSS_7, 300), *GIVEN, *options, status=1).stderr
+
+
+def test_a_clone_that_fills_a_small_library_of_a_large_sample_is_detected(tmp_path):
+    sample = simulated(LOSS_7, 10_000, "--depth", 2_500, "--fraction", 0.015, "--seed", 1)
+    truth = pd.read_csv(sample / "truth.tsv", sep="\t")
+    truth[["barcode", "clone"]].to_csv(tmp_path / "libraries.csv", index=False)
+    run = Call(sample, "--karyotype", LOSS_7, "--batch", tmp_path / "libraries.csv")
+    assert run.verdicts == {"loss_7": "detected"}
+    assert run.share_called("aberrant", run.carrier) > 0.8
