@@ -135,6 +135,8 @@ def _known_columns(path: Path, keys: Sequence[str]) -> dict[str, str]:
     for key in keys:
         if key in known.values():
             continue
+        if key.replace("_", "") == "karyotypefile":
+            raise InputError(f"{path} has a column {key}. Put the text itself under karyotype.")
         if close := difflib.get_close_matches(key, absent, n=1, cutoff=0.82):
             raise InputError(
                 f"{path} has a column {key}, which looks like {close[0]}. "

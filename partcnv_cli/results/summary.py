@@ -155,10 +155,13 @@ def suggestion(analysis: Analysis, karyotype: str | None) -> str | None:
     if not any(each.verdict == "detected" for each in analysis.changes):
         return None
     changes = [each for each in analysis.changes if each.verdict != "not_detected"]
+    undecided = {each.aberration.id for each in changes if each.verdict != "detected"}
+    labels = set(analysis.cells["clone"].tolist())
     clones = [
         replace(each.clone, fraction=each.fraction)
         for each in analysis.fit.clones
         if each.verdict != "not_detected"
+        and (each.clone.id in labels or undecided & each.clone.steps.keys())
     ]
     return suggested_karyotype(
         [each.aberration for each in changes],

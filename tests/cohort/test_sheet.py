@@ -76,6 +76,7 @@ def test_columns_give_each_sample_its_options(jobs, tmp_path):
         ("fraction", "0.5", "a fraction for each"),
         ("earlier", "P9_d0", "P9_d0 does not exist"),
         ("min_gene", "100", "looks like min_genes"),
+        ("karyotype-file", "k.txt", "Put the text itself under karyotype"),
         ("normalisation", "sc2p", "looks like normalization"),
     ],
 )

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence, Set
 from dataclasses import replace
 from itertools import count
+from typing import NamedTuple
 
 from partcnv_cli.data.hypothesis import AberrantClone
 
@@ -10,6 +11,14 @@ Steps = Mapping[str, float]
 
 # A group keeps a listed clone's name only with this share of the cells that have its changes.
 MIN_NAMED_SHARE = 0.3
+
+
+class _Kind(NamedTuple):
+    """How a class stands to its nearest listed clone. Classes of one kind are one clone."""
+
+    clone: str | None
+    further: frozenset[tuple[str, float]]  # steps that the clone was not written with
+    lacking: frozenset[str]  # its changes that only other classes show; none for a composite
 
 
 def name_classes(
@@ -20,9 +29,8 @@ def name_classes(
 ) -> tuple[list[str], list[AberrantClone]]:
     """Each abnormal class's clone, and all clones: the listed ones in order, then the new.
 
-    A class goes to the listed clone that it differs least from. Where such classes differ in
-    changes that the clone was not written with, the plainest keeps the name and the others get
-    new ones.
+    A class goes to the listed clone that it differs least from. Of several kinds there, the
+    plainest keeps the name and the others get new ones.
     """
     shown = {name for steps in classes for name in steps} - found
 
@@ -35,22 +43,28 @@ def name_classes(
         related = [clone for clone in listed if clone.steps.keys() & steps.keys()]
         return min(related, key=distance, default=None)
 
-    groups: dict[tuple[str | None, frozenset], list[int]] = {}
+    groups: dict[_Kind, list[int]] = {}
     for number in sorted(range(len(classes)), key=lambda number: -sizes[number]):
         clone, steps = nearest(classes[number]), classes[number]
         written = clone.steps.keys() - found if clone else set()
         further = frozenset(item for item in steps.items() if item[0] not in written)
-        groups.setdefault((clone.id if clone else None, further), []).append(number)
+        lacking = (written & shown) - steps.keys() if clone and not clone.composite else set()
+        groups.setdefault(
+            _Kind(clone.id if clone else None, further, frozenset(lacking)), []
+        ).append(number)
 
     clones, names, taken = {clone.id: clone for clone in listed}, [""] * len(classes), set()
 
-    def rank(key: tuple[str | None, frozenset]) -> tuple[bool, int]:
-        family = sum(sizes[n] for other in groups if other[0] == key[0] for n in groups[other])
-        return sum(sizes[n] for n in groups[key]) < MIN_NAMED_SHARE * family, len(key[1])
+    def rank(kind: _Kind) -> tuple[int, bool, int]:
+        family = sum(sizes[n] for each in groups if each.clone == kind.clone for n in groups[each])
+        small = sum(sizes[n] for n in groups[kind]) < MIN_NAMED_SHARE * family
+        return len(kind.lacking), small, len(kind.further)
 
-    for name, members in ((key[0], groups[key]) for key in sorted(groups, key=rank)):
+    for kind in sorted(groups, key=rank):
+        name, members = kind.clone, groups[kind]
         steps = {n: s for number in reversed(members) for n, s in classes[number].items()}
-        if name is None or name in taken:
+        # Only an earlier sample's clone can have lost a change, and still be that clone.
+        if name is None or name in taken or (kind.lacking and not clones[name].earlier):
             kin = clones.get(name or "")
             unrelated = kin.unrelated if kin else bool(listed)
             stem = "found" if unrelated else "clone"

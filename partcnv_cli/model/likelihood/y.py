@@ -70,6 +70,12 @@ class YCounts:
     def lost(self) -> YFit:
         return self._fit([0.0, np.log(self.ambient)])
 
+    @property
+    def lost_share(self) -> float:
+        """Roughly, of the cells that look as if they had no Y."""
+        with_y, without = self.log_likelihood(np.array([1.0, 0.0]))
+        return float((without > with_y).mean())
+
     def _fit(self, log_ratios: list[float]) -> YFit:
         mixture = Mixture(self.cells, [self.segment], np.array(log_ratios)[:, None])
         slopes = np.zeros((len(log_ratios) - 1, len(self.cells.features)))

@@ -4,7 +4,7 @@ It starts from one flat class. A split adds a class, the moves change the classe
 merge takes a class away. EM refits the cells after each.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -33,6 +33,8 @@ MAX_FOUND_CLONES = 8
 SEARCHED_CELLS = 10_000
 # With fewer cells the time goes to Python, which threads cannot share.
 THREADED_CELLS = 5_000
+# From this share of cells without Y, a fit that lacks the loss takes their level for a man's.
+SHARED_LOSS_OF_Y = 0.5
 
 
 @dataclass
@@ -73,10 +75,18 @@ class Search:
     def _large(self) -> bool:
         return len(self.bins.normal.depth) > SEARCHED_CELLS
 
+    @property
+    def _loss_of_y(self) -> Change:
+        return Change(self.bins.y, self.bins.y + 1, -1.0)
+
     def _from_flat(self) -> None:
         """Listed clones come first, as their changes are far easier to see together."""
         self._adopt(all_normal(len(self.bins), *self.bins.cells.features.shape))
         with meanwhile(lambda: loh_scores(self.bins), self.threads) as scanned:
+            # Y's level is one for all classes, so a loss in most cells cannot come class by class.
+            if self.scan_y and self.bins.y_counts.lost_share > SHARED_LOSS_OF_Y:
+                flat = self.clones.genotypes.occupied
+                self._split([self._try([self._loss_of_y], flat, read=False)])
             while self._split(self._listed_splits()):
                 pass
             self._settle()
@@ -190,9 +200,11 @@ class Search:
         null = self.clones.whole.run(without).finish()
         return cell_evidence(self.clones.optimum, null, classes, cost)
 
-    def _try(self, changes: Sequence[Change], parents: np.ndarray) -> Split | None:
+    def _try(
+        self, changes: Sequence[Change], parents: np.ndarray, read: bool = True
+    ) -> Split | None:
         return try_split(
-            self.clones, self.prior, changes, parents, self.scan_y, read=not self._large
+            self.clones, self.prior, changes, parents, self.scan_y, read=read and not self._large
         )
 
     def _listed_clones(self) -> Iterator[Split | None]:
@@ -214,7 +226,7 @@ class Search:
             others = {c: s for c, s in loh.items() if not lost[self.bins.placed(c.run)].any()}
         if self.scan_y:
             y = self.bins.y_counts
-            others[Change(self.bins.y, self.bins.y + 1, -1.0)] = y.lost.objective - y.kept.objective
+            others[self._loss_of_y] = y.lost.objective - y.kept.objective
         threads = self.threads if len(self.bins.normal.depth) > THREADED_CELLS else 1
         changes = suspects(self.clones, parents, self.rejected.keys(), others, threads)
         for some in (changes[part] for part in slices(len(changes), threads)):
@@ -223,7 +235,7 @@ class Search:
                 yield split
                 self.rejected[self._place(change)] = split
 
-    def _split(self, splits: Iterator[Split | None]) -> bool:
+    def _split(self, splits: Iterable[Split | None]) -> bool:
         """Adopt the first that raises the score. A tree that was left is not entered again."""
         for split in splits:
             if split and split.gain > 0 and _key(split.genotypes) not in self._visited:

@@ -43,6 +43,17 @@ def test_another_clones_listed_change_in_a_part_of_a_clone_makes_a_subclone():
     assert (names, parents["clone_3"]) == (["clone_1", "clone_3"], "clone_1")
 
 
+def test_listed_changes_in_different_cells_are_different_clones():
+    names, parents = named({"-7": 30, "+8": 30}, "-7 +8")
+    assert names == ["clone_2", "clone_3"]
+    assert parents["clone_2"] is parents["clone_3"] is None
+
+
+def test_an_unlisted_stemline_is_a_clone_of_its_own():
+    names, parents = named({"-5": 60, "-5 -7": 10}, "-5 -7")
+    assert (names, parents["clone_1"]) == (["clone_2", "clone_1"], "clone_2")
+
+
 def test_a_few_plain_cells_do_not_take_the_name_from_the_bulk_of_a_clone():
     names, parents = named({"-7 +8": 98, "-7": 2}, "-7")
     assert (names, parents["clone_1"]) == (["clone_1", "clone_2"], "clone_2")

@@ -1,8 +1,8 @@
 """Changes that nobody listed, through the command line."""
 
 import pytest
-from judged import call
-from simulated import LOSS_7, NORMAL, TWO_CLONES
+from judged import Call, call
+from simulated import LOSS_7, NORMAL, TWO_CLONES, simulated
 
 DEEP = ("--depth", 15_000)
 MANY = "43,XY,-3,del(5)(q13q33),-7,+8,+11,-12,-16,-17,del(20)(q11.1q13.1)[8]/46,XY[12]"
@@ -78,3 +78,22 @@ def test_a_karyotype_and_a_region_are_given_together():
     run = call("45,XY,-7[7]/47,XY,+8[7]/46,XY[6]", *given, design=DEEP)
     assert (run.verdicts, run.found) == ({"loss_7": "detected", "gain_8": "detected"}, {})
     assert run.accuracy > 0.88
+
+
+def test_a_loss_of_y_in_most_cells_is_found_beside_a_listed_subclone():
+    sample = simulated("45,X,-Y[8]/44,X,-Y,-7[10]/46,XY[2]", 1_200)
+    run = Call(sample, "--karyotype", "45,XY,-7[10]/46,XY[10]")
+    assert run.found["loss_Y"]["verdict"] == run.verdicts["loss_7"] == "detected"
+    assert run.share_called("normal", run.truth["loss_Y"] == 1) < 0.02
+
+
+@pytest.mark.parametrize(
+    ("truth", "given", "suggested"),
+    [
+        ("45,XX,-7[6]/47,XX,+8[6]", "46,XX,-7,+8[10]", {"45,XX,-7", "47,XX,+8"}),
+        ("46,XX,-7,+8[10]", "45,XX,-7[5]/47,XX,+8[5]", {"46,XX,-7,+8"}),
+    ],
+)
+def test_the_clones_are_those_of_the_cells_and_not_of_the_karyotype(truth, given, suggested):
+    run = Call(simulated(f"{truth}/46,XX[8]", 600), "--karyotype", f"{given}/46,XX[10]")
+    assert set(run.summary["suggested_karyotype"].split("/")) == {*suggested, "46,XX"}
