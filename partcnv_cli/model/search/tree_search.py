@@ -26,6 +26,8 @@ from partcnv_cli.model.search.splits import Split, cell_evidence, try_split
 
 # Times that the genomes and the cells are fitted in turn, after a split or a merge.
 ALTERNATIONS = 3
+# A class's genome is read again when its number of cells has moved by more than this share.
+SAME_CELLS = 0.1
 # With this many clones beyond the listed ones, only the flat class is still searched for more.
 MAX_FOUND_CLONES = 8
 # Unlisted clones are sought among this many cells. The model's misfit adds up over the cells as
@@ -51,7 +53,8 @@ class Search:
     needed_all_cells: bool = False  # for a listed clone, which the searched cells did not show
     _score: Score | None = None
     _splits: dict[tuple, Split | None] = field(default_factory=dict)
-    _settled: set[bytes] = field(default_factory=set)  # genomes that no move improved
+    # Genomes that no move improved, and how many cells they had then.
+    _settled: dict[bytes, float] = field(default_factory=dict)
     _visited: set[frozenset[bytes]] = field(default_factory=set)
 
     def __post_init__(self) -> None:
@@ -135,8 +138,9 @@ class Search:
         # Known normal cells are the better reference, so only a split can give them a change.
         known = self.bins.cells.known_normal
         free[0] &= not (len(known) and genotypes.member[0, known].mean() > 0.5)
-        edited = [n for n, row in enumerate(genotypes.dosage) if row.tobytes() not in self._settled]
-        return Editor(self.score, self.scan_y, free, [number for number in edited if free[number]])
+        then = [self._settled.get(row.tobytes(), 0) for row in genotypes.dosage]
+        moved = ~np.isclose(genotypes.member.sum(axis=1), then, rtol=SAME_CELLS)
+        return Editor(self.score, self.scan_y, free, np.flatnonzero(free & moved).tolist())
 
     def has(self, name: str) -> np.ndarray:
         """(classes,) bool: those with a change of that direction in the aberration's region."""
@@ -239,7 +243,7 @@ class Search:
         """Adopt the first that raises the score. A tree that was left is not entered again."""
         for split in splits:
             if split and split.gain > 0 and _key(split.genotypes) not in self._visited:
-                self._settled.discard(split.genotypes.dosage[split.genotypes.origin[-1]].tobytes())
+                self._settled.pop(split.genotypes.dosage[split.genotypes.origin[-1]].tobytes(), 0)
                 self._adopt(split.genotypes)
                 return True
         return False
@@ -253,7 +257,8 @@ class Search:
                 genotypes = self.clones.genotypes
             better = self.editor.improved(self.score(genotypes.dosage), afresh=turn < 2)
             moved = replace(genotypes, dosage=better.dosage)
-            self._settled |= {row.tobytes() for row in genotypes.dosage}
+            sizes = zip(genotypes.dosage, genotypes.member.sum(axis=1), strict=True)
+            self._settled |= {row.tobytes(): size for row, size in sizes}
             if _key(moved) in self._visited:
                 break
             self._adopt(moved)

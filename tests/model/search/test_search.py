@@ -97,3 +97,9 @@ def test_a_loss_of_y_in_most_cells_is_found_beside_a_listed_subclone():
 def test_the_clones_are_those_of_the_cells_and_not_of_the_karyotype(truth, given, suggested):
     run = Call(simulated(f"{truth}/46,XX[8]", 600), "--karyotype", f"{given}/46,XX[10]")
     assert set(run.summary["suggested_karyotype"].split("/")) == {*suggested, "46,XX"}
+
+
+def test_a_genome_is_read_again_when_another_clone_has_taken_some_of_its_cells():
+    sample = simulated("46,XX,i(17)(q10)[6]/45,XX,-17[6]/46,XX[8]", 1_200, "--seed", 1)
+    run = Call(sample, "--karyotype", "46,XX,i(17)(q10)[10]/46,XX[10]")
+    assert run.listed["gain_17q"]["copies"] == 3
