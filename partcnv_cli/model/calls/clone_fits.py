@@ -141,6 +141,8 @@ def _absent(
     possible = np.all([classes.having(name) for name in shown], axis=0)
     if not shown:
         possible = ~classes.in_clones(unrelated=False)
+    elif len(shown) == len(clone.steps):
+        possible = np.ones_like(possible)  # Its judgement has looked at each cell.
     probability = judgement.doubt * classes.shares.probability(possible) * eligible
     if _beyond_counts(clone, findings):
         probability = np.full_like(probability, np.nan)

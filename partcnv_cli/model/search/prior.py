@@ -89,7 +89,7 @@ class Prior:
         self._branch = cache(self._count)
 
     def tree(self, dosage: np.ndarray) -> Tree:
-        """By Prim's algorithm, for dosage (classes, bins)."""
+        """For dosage (classes, bins)."""
         parts = np.rint(dosage * PARTS).astype(np.int16)
         counted = [
             self._branches(number, parts[:, run].tobytes()) for number, run in enumerate(self._runs)
@@ -97,16 +97,13 @@ class Prior:
         ploidy = np.append(PARTS // np.gcd.reduce([each[1] for each in counted]), 2).clip(2)
         counts = np.add.reduce([each[0] for each in counted])
         costs = self._costs(counts, ploidy).tolist()
-        parents: dict[int, int | None] = {}
-        flat = len(dosage)
-        best = {number: (costs[flat][number], flat) for number in range(flat)}
-        total = 0.0
-        while best:
-            number = min(best, key=best.__getitem__)
-            cost, parent = best.pop(number)
-            parents[number] = None if parent == flat else parent
-            total += cost
-            best = {other: min(way, (costs[number][other], number)) for other, way in best.items()}
+        # A listed change makes the unlisted ones cheaper, so a subclone may cost less to found than
+        # its stemline. The class with the fewest changes is therefore tried first too.
+        changes = counts[-1, :-1, FOUND] + counts[-1, :-1, LISTED]
+        founders = {
+            int(np.where(changes > 0, each, np.inf).argmin()) for each in (costs[-1][:-1], changes)
+        }
+        total, parents = min((_grown(costs, each) for each in founders), key=lambda each: each[0])
         return Tree(parents, ploidy[:-1], total, len({row.tobytes() for row in parts}))
 
     def margin(self, name: str, mates: Iterable[str]) -> float:
@@ -179,6 +176,25 @@ class Prior:
         genes = self.bins.normal.genes
         starts = genes.genes.start[genes.genes_of(self.bins.placed(change.run))]
         return len(starts) < MIN_GENES or starts[-1] - starts[0] < MIN_BASES
+
+
+def _grown(costs: list[list[float]], founder: int) -> tuple[float, dict[int, int | None]]:
+    """By Prim's algorithm, from costs (parents, children) with the flat genome last.
+
+    The flat classes come first, and then the founder.
+    """
+    parents: dict[int, int | None] = {}
+    flat, total = len(costs) - 1, 0.0
+    best = {number: (costs[flat][number], flat) for number in range(flat)}
+    while best:
+        number = min(best, key=best.__getitem__)
+        if founder in best and best[number][0] > 0:
+            number = founder
+        cost, parent = best.pop(number)
+        parents[number] = None if parent == flat else parent
+        total += cost
+        best = {other: min(way, (costs[number][other], number)) for other, way in best.items()}
+    return total, parents
 
 
 @cache

@@ -176,7 +176,7 @@ class Search:
         has = {name: self.has(name) for name in self.listed}
         distance = np.sum([has[name] != (name in wanted) for name in has], axis=0)
         if not distance[nearest := int(distance.argmin())]:
-            return None
+            return self._stemline(clone.id, list(wanted.values()), distance == 0)
         added = [name for name in has if name in wanted and not has[name][nearest]]
         removed = [self.listed[name] for name in has if name not in wanted and has[name][nearest]]
         if len(added) == 1 and not removed:
@@ -210,6 +210,18 @@ class Search:
         return try_split(
             self.clones, self.prior, changes, parents, self.scan_y, read=read and not self._large
         )
+
+    def _stemline(self, name: str, written: list[Change], classes: np.ndarray) -> Split | None:
+        """A clone as it was written, if the classes of a mask all have further changes too."""
+        if (key := (name, "stemline")) not in self._splits:
+            genomes = (
+                changes_of(self.bins, row - 1) for row in self.clones.genotypes.dosage[classes]
+            )
+            further = min(
+                ([-e for e in own if not e.lies_in(*written)] for own in genomes), key=len
+            )
+            self._splits[key] = self._try(further, classes) if further else None
+        return self._splits[key]
 
     def _listed_clones(self) -> Iterator[Split | None]:
         return map(self.split_for, sorted(self.hypothesis.clones, key=lambda each: len(each.steps)))

@@ -27,6 +27,7 @@ from partcnv_cli.model.verdicts.support import (
     flat_presence,
     hints,
     judge_carried,
+    judge_hinted,
     judge_missing,
 )
 from partcnv_cli.model.verdicts.verdict import Judgement
@@ -150,8 +151,10 @@ def _search(
 def _judge_clone(
     clone: AberrantClone, search: Search, absent: dict[str, Judgement]
 ) -> Judgement | None:
-    """None if the tree lacks none of its changes."""
+    """None if the tree lacks none of its changes, and no further class with them is hinted at."""
     own = {name: absent[name] for name in clone.steps if name in absent}
+    if not own:
+        return judge_hinted(search.split_for(clone))
     names = [name for name in search.changes_in(clone) if name in own]
     if len(names) < 2:
         return own[names[0]] if names else next(iter(own.values()), None)

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from partcnv_cli.data.dosage import rounded
+from partcnv_cli.data.shares import as_percent
 from partcnv_cli.model.em import expit
 from partcnv_cli.model.search.changes import Change, changes_of, steps_of
 from partcnv_cli.model.search.moves import Move
@@ -101,6 +102,19 @@ def judge_missing(
             reason = f"The cells show a {other.kind(bins)} there. {judgement.reason}"
             return replace(judgement, reason=reason)
     return judgement
+
+
+def judge_hinted(split: Split | None) -> Judgement | None:
+    """For a listed clone whose changes other clones show, unless its own class is unlikely."""
+    if split is None:
+        return None
+    support = Support(min(split.evidence, split.cost - 1), split.cost)
+    if support.presence <= RULED_OUT_UP_TO:
+        return None
+    share = as_percent(float(split.probability.mean()))
+    reason = f"About {share} of the cells may have just its changes: {support}."
+    doubt = (support.presence * split.probability).clip(max=MAX_UNDETECTED)
+    return Judgement(reason, support.presence, support, doubt=doubt)
 
 
 def hints(search: Search) -> list[Hint]:

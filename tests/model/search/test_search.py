@@ -103,3 +103,29 @@ def test_a_genome_is_read_again_when_another_clone_has_taken_some_of_its_cells()
     sample = simulated("46,XX,i(17)(q10)[6]/45,XX,-17[6]/46,XX[8]", 1_200, "--seed", 1)
     run = Call(sample, "--karyotype", "46,XX,i(17)(q10)[10]/46,XX[10]")
     assert run.listed["gain_17q"]["copies"] == 3
+
+
+@pytest.mark.parametrize(
+    ("truth", "given", "seed"),
+    [
+        (
+            "47,XY,+21[7]/48,XY,+8,+21[7]/46,X,-Y,del(7)(q22q36),+21[6]/46,XY[30]",
+            "47,XY,+21[7]/48,XY,+8,+21[7]/47,X,-Y,del(7)(q22q36),+8,+21[6]/46,XY[30]",
+            44,
+        ),
+        (
+            "46,XY,del(7)(q22q36)[5]/45,X,-Y,del(7)(q22q36)[11]/46,XY,i(17)(q10)[14]/46,XY[20]",
+            "46,XY,del(7)(q22q36)[5]/46,XY,i(17)(q10)[14]/46,XY[20]",
+            68,
+        ),
+    ],
+)
+def test_a_faint_listed_stemline_is_not_called_normal_beside_its_subclones(truth, given, seed):
+    run = Call(simulated(truth, 600, "--seed", seed), "--karyotype", given)
+    assert run.share_called("normal", run.truth["clone"] == "clone_1") < 0.15
+
+
+def test_a_listed_subclone_costs_no_more_beside_its_stemlines_unlisted_change():
+    truth = "47,XY,del(7)(q22q36),+8[46]/47,idem,del(20)(q11q13)[4]"
+    run = Call(simulated(truth, 600), "--karyotype", "47,XY,+8[46]/47,idem,del(20)(q11q13)[4]")
+    assert run.listed["loss_20q"]["test"]["threshold"] == 10
