@@ -11,7 +11,7 @@ from partcnv_cli.genome.common import COMMON_CHANGES, arms_of, common_region
 from partcnv_cli.model.calls.landscape import y_level
 from partcnv_cli.model.likelihood.expression import Segment
 from partcnv_cli.model.likelihood.segments import segments_of
-from partcnv_cli.model.search.changes import Change
+from partcnv_cli.model.search.changes import Change, loss_of_y
 from partcnv_cli.model.search.outlook import of_segment
 from partcnv_cli.model.search.tree_search import SEARCHED_CELLS
 from partcnv_cli.model.verdicts.findings import MIN_TESTED_GENES, Findings
@@ -60,7 +60,7 @@ def _of_autosome(findings: Findings, region: Region) -> DetectionLimit:
 
 def _of_y(findings: Findings) -> float | None:
     bins = findings.search.bins
-    y, change = bins.y_counts, Change(bins.y, bins.y + 1, -1)
+    y, change = bins.y_counts, loss_of_y(bins)
     mean = y_level(findings.search.clones)
     threshold = threshold_alone(findings.search, [change])
     return _smallest(findings, change, y.segment, mean, np.log(y.ambient), threshold)

@@ -29,6 +29,10 @@ class Change:
     def kind(self, bins: Bins) -> Kind:
         return "loh" if self.start > bins.y else "loss" if self.step < 0 else "gain"
 
+    def place(self, bins: Bins) -> tuple[str, Kind]:
+        """Its chromosome and direction, of which the scan tries one change."""
+        return bins.chromosome[self.start], self.kind(bins)
+
     def __len__(self) -> int:
         return self.stop - self.start
 
@@ -47,6 +51,10 @@ class Change:
         """Their intersection over their union."""
         shared = self.shared_bins(other)
         return shared / (len(self) + len(other) - shared)
+
+
+def loss_of_y(bins: Bins) -> Change:
+    return Change(bins.y, bins.y + 1, -1.0)
 
 
 def steps_of(changes: Iterable[Change], bins: int) -> np.ndarray:

@@ -8,7 +8,7 @@ import numpy as np
 
 from partcnv_cli.data.dosage import rounded
 from partcnv_cli.model.likelihood.bins import NEAR_HAPLOID_SHARE
-from partcnv_cli.model.search.changes import Change, changes_of
+from partcnv_cli.model.search.changes import Change, changes_of, loss_of_y
 from partcnv_cli.model.search.prior import MANY_CHANGES, PLOIDIES
 from partcnv_cli.model.search.score import LOW_RESPONSE, Score, Scored
 
@@ -186,9 +186,9 @@ class Editor:
 
     def _expected(self, now: Scored, number: int) -> Iterator[Change]:
         """The listed changes that a class lacks, and a man's loss of Y."""
-        y, own = self.score.bins.y, now.dosage[number]
+        own = now.dosage[number]
         listed = self.score.prior.listed.values()
-        for each in [*listed, *[Change(y, y + 1, -1.0)] * self.scan_y]:
+        for each in [*listed, *[loss_of_y(self.score.bins)] * self.scan_y]:
             if not ((own[each.run] - 1) * each.step > 0).any():
                 yield each
 

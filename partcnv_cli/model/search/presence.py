@@ -1,6 +1,6 @@
 """From what a change adds to the score, to the probability that any cells carry it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from partcnv_cli.model.em import expit, logit
 from partcnv_cli.model.search.prior import MARGIN
@@ -23,6 +23,10 @@ class Support:
     def presence(self) -> float:
         """A threshold is the log odds against the change, plus the margin."""
         return float(expit((self.evidence - self.threshold + MARGIN) / TEMPERING))
+
+    def short(self) -> "Support":
+        """For what the tree lacks. Had it looked better, the search tried it and came back."""
+        return replace(self, evidence=min(self.evidence, self.threshold - 1))
 
     def __str__(self) -> str:
         return f"evidence {self.evidence:.1f}, against a threshold of {self.threshold:.1f}"

@@ -48,19 +48,15 @@ def suspects(
     present = {each for row in dosage for each in changes_of(bins, (row - 1) * bins.autosomal)}
     runs = {(run.start, run.stop) for run in [*scanned_runs(bins), *(each.run for each in present)]}
     changes = [Change(*run, step) for run in sorted(runs) for step in (-0.5, 0.5)]
-
-    def place(change: Change) -> tuple[str, str]:
-        return bins.chromosome[change.start], change.kind(bins)
-
-    changes = [each for each in changes if place(each) not in cleared]
+    changes = [each for each in changes if each.place(bins) not in cleared]
     scores = dict(
         zip(changes, rough_scores(clones, changes, parents, threads).tolist(), strict=True)
     )
-    scores |= {each: score for each, score in others.items() if place(each) not in cleared}
+    scores |= {each: score for each, score in others.items() if each.place(bins) not in cleared}
     best: dict[tuple[str, str], Change] = {}
     for change in sorted(scores, key=lambda each: -scores[each]):
         if scores[change] >= MIN_ROUGH_SCORE:
-            best.setdefault(place(change), change)
+            best.setdefault(change.place(bins), change)
     strong = sum(scores[each] >= STRONG_ROUGH_SCORE for each in best.values())
     return list(best.values())[: max(strong, SUSPECTS)]
 

@@ -16,7 +16,7 @@ from partcnv_cli.model.likelihood.bins import Bins
 from partcnv_cli.model.likelihood.some_cells import of_cells
 from partcnv_cli.model.mixture.genotypes import Genotypes, all_normal
 from partcnv_cli.model.mixture.tree_fit import Clones, fit_clones
-from partcnv_cli.model.search.changes import Change, as_listed, changes_of
+from partcnv_cli.model.search.changes import Change, as_listed, changes_of, loss_of_y
 from partcnv_cli.model.search.moves import Editor, Move
 from partcnv_cli.model.search.presence import RULED_OUT_UP_TO, Support
 from partcnv_cli.model.search.prior import MARGIN, Prior
@@ -78,10 +78,6 @@ class Search:
     def _large(self) -> bool:
         return len(self.bins.normal.depth) > SEARCHED_CELLS
 
-    @property
-    def _loss_of_y(self) -> Change:
-        return Change(self.bins.y, self.bins.y + 1, -1.0)
-
     def _from_flat(self) -> None:
         """Listed clones come first, as their changes are far easier to see together."""
         self._adopt(all_normal(len(self.bins), *self.bins.cells.features.shape))
@@ -89,7 +85,7 @@ class Search:
             # Y's level is one for all classes, so a loss in most cells cannot come class by class.
             if self.scan_y and self.bins.y_counts.lost_share > SHARED_LOSS_OF_Y:
                 flat = self.clones.genotypes.occupied
-                self._split([self._try([self._loss_of_y], flat, read=False)])
+                self._split([self._try([loss_of_y(self.bins)], flat, read=False)])
             while self._split(self._listed_splits()):
                 pass
             self._settle()
@@ -120,10 +116,7 @@ class Search:
         for name, change in self.listed.items():
             split = None if self.has(name).any() else self.split_by(name)
             if split and split.gain > 0:
-                self.rejected[self._place(change)] = split
-
-    def _place(self, change: Change) -> tuple[str, str]:
-        return self.bins.chromosome[change.start], change.kind(self.bins)
+                self.rejected[change.place(self.bins)] = split
 
     @property
     def score(self) -> Score:
@@ -242,14 +235,14 @@ class Search:
             others = {c: s for c, s in loh.items() if not lost[self.bins.placed(c.run)].any()}
         if self.scan_y:
             y = self.bins.y_counts
-            others[self._loss_of_y] = y.lost.objective - y.kept.objective
+            others[loss_of_y(self.bins)] = y.lost.objective - y.kept.objective
         threads = self.threads if len(self.bins.normal.depth) > THREADED_CELLS else 1
         changes = suspects(self.clones, parents, self.rejected.keys(), others, threads)
         for some in (changes[part] for part in slices(len(changes), threads)):
             splits = list(in_threads(lambda change: self._try([change], parents), some, threads))
             for change, split in zip(some, splits, strict=True):
                 yield split
-                self.rejected[self._place(change)] = split
+                self.rejected[change.place(self.bins)] = split
 
     def _split(self, splits: Iterable[Split | None]) -> bool:
         """Adopt the first that raises the score. A tree that was left is not entered again."""

@@ -80,8 +80,7 @@ def judge_missing(
     if not ways:
         return Judgement("Other changes of the region leave nothing to test.")
     support, carriers = max(ways, key=lambda way: way[0].presence)
-    # The search went that way if it looked better, and came back on a closer look.
-    support = replace(support, evidence=min(support.evidence, support.threshold - 1))
+    support = support.short()
     steps = steps_of(changes, len(bins))
     window = search.clones.window(steps)
     counts = unchanged(window, window.run(genotypes).finish(), steps)
@@ -108,7 +107,7 @@ def judge_hinted(split: Split | None) -> Judgement | None:
     """For a listed clone whose changes other clones show, unless its own class is unlikely."""
     if split is None:
         return None
-    support = Support(min(split.evidence, split.cost - 1), split.cost)
+    support = Support(split.evidence, split.cost).short()
     if support.presence <= RULED_OUT_UP_TO:
         return None
     share = as_percent(float(split.probability.mean()))
