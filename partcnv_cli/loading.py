@@ -34,7 +34,7 @@ from partcnv_cli.data.sample import Sample
 from partcnv_cli.data.side_information import SideInformation
 from partcnv_cli.errors import InputError
 from partcnv_cli.karyotype.earlier import refuse_other_sex, with_earlier
-from partcnv_cli.karyotype.meaning import Karyotype
+from partcnv_cli.karyotype.meaning import Meaning
 from partcnv_cli.karyotype.reading import read_karyotype
 from partcnv_cli.karyotype.sought import make_hypothesis
 from partcnv_cli.model import doublets
@@ -72,16 +72,16 @@ class Loaded:
     fingerprints: tuple[Fingerprint, ...]  # of these cells, and then of the earlier samples'
 
 
-def read_listed(options: CallOptions) -> Karyotype:
+def read_listed(options: CallOptions) -> Meaning:
     """What the laboratory reports of this sample."""
     if options.dna:
         from partcnv_cli.karyotype.dna.array_result import read_with_dna
 
         return read_with_dna(options.karyotype, options.dna, options.dna_sample)
-    return Karyotype() if options.karyotype is None else read_karyotype(options.karyotype)
+    return Meaning() if options.karyotype is None else read_karyotype(options.karyotype)
 
 
-def read_hypothesis(options: CallOptions, listed: Karyotype | None = None) -> Hypothesis:
+def read_hypothesis(options: CallOptions, listed: Meaning | None = None) -> Hypothesis:
     listed = listed or read_listed(options)
     now = make_hypothesis(listed, options.region, options.change, options.fraction)
     return with_earlier(now, read_earlier(options.earlier)) if options.earlier else now

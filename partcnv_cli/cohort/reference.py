@@ -15,7 +15,7 @@ from partcnv_cli.counts.cohort_profiles import write_cohort_profiles
 from partcnv_cli.counts.fingerprints import SAME_COUNTS, as_words
 from partcnv_cli.counts.profile_tables import shipped_profiles
 from partcnv_cli.data.profiles import (
-    PSEUDOCOUNT,
+    PSEUDO_CPM,
     CohortProfiles,
     Fingerprint,
     Profiles,
@@ -132,8 +132,8 @@ class _Reference:
 
     def __init__(self, shipped: Profiles) -> None:
         self.gene_ids = shipped.gene_ids
-        logs = np.ma.masked_invalid(np.log(shipped.per_million + PSEUDOCOUNT))
-        level = logs.mean(axis=1).filled(np.log(PSEUDOCOUNT))[:, None]
+        logs = np.ma.masked_invalid(np.log(shipped.per_million + PSEUDO_CPM))
+        level = logs.mean(axis=1).filled(np.log(PSEUDO_CPM))[:, None]
         self.predictors = np.hstack([np.ones_like(level), level, (logs - level).filled(0)])
         table = shipped_genes()
         rows = np.array([table.row_of[name] for name in self.gene_ids])
@@ -154,19 +154,19 @@ class _Reference:
             yield np.where(rows < 0, np.nan, self._mended(own))
 
     def _mended(self, own: np.ndarray) -> np.ndarray:
-        logs = np.log(own + PSEUDOCOUNT)
+        logs = np.log(own + PSEUDO_CPM)
         known = sound = np.isfinite(logs)
         for _ in range(2):
             chosen = self.predictors[sound]
             gram = chosen.T @ chosen + np.eye(chosen.shape[1])
             predicted = self.predictors @ np.linalg.solve(gram, logs[sound] @ chosen)
-            shown = known & (predicted > np.log(WELL_SHOWN + PSEUDOCOUNT))
+            shown = known & (predicted > np.log(WELL_SHOWN + PSEUDO_CPM))
             residual = logs - predicted
             residual -= np.median(residual[shown]) if shown.any() else 0
             sound = known.copy()
             for stretch in self._stretches(shown):
                 sound[stretch] &= abs(np.median(residual[stretch[shown[stretch]]])) <= LARGEST_SHIFT
-        return np.where(sound, own, (np.exp(predicted) - PSEUDOCOUNT).clip(0))
+        return np.where(sound, own, (np.exp(predicted) - PSEUDO_CPM).clip(0))
 
     def _stretches(self, shown: np.ndarray) -> Iterator[np.ndarray]:
         """The arms in parts with like numbers of the `shown` genes."""

@@ -17,7 +17,7 @@ from partcnv_cli.contrast.depth import ratios
 from partcnv_cli.contrast.groups import rows_by_type
 from partcnv_cli.data.blocks import blocks_of, cells_per_column, row_sums
 from partcnv_cli.data.genes import Genes
-from partcnv_cli.data.on_disk import Counts, rows_of
+from partcnv_cli.data.on_disk import SparseCounts, rows_of
 from partcnv_cli.data.sample import Sample, drawn
 from partcnv_cli.model.kmeans import cluster_centres, squared_distances
 from partcnv_cli.model.state import FITTED_CELLS, cell_state
@@ -38,7 +38,7 @@ MARKERS = 3
 
 
 def find_clusters(
-    counts: Counts,
+    counts: SparseCounts,
     genes: Genes,
     features: ComparedGenes,
     chosen: np.ndarray,
@@ -109,7 +109,7 @@ def _merge_alike(moments: list[np.ndarray]) -> list[tuple[int, ...]]:
 
 
 def _markers(
-    counts: Counts, clusters: dict[str, np.ndarray], features: ComparedGenes
+    counts: SparseCounts, clusters: dict[str, np.ndarray], features: ComparedGenes
 ) -> dict[str, str]:
     """For each cluster, the genes that its cells show most often beyond the others' cells."""
     if len(clusters) < 2:

@@ -12,7 +12,7 @@ from partcnv_cli.data.blocks import cells_per_column
 from partcnv_cli.data.genes import Genes
 from partcnv_cli.data.matrix import CountMatrix
 from partcnv_cli.data.region import AUTOSOMES, Region
-from partcnv_cli.genome.gene_table import UNKNOWN
+from partcnv_cli.genome.gene_table import NO_ROW
 
 
 @dataclass(frozen=True)
@@ -48,7 +48,7 @@ def describe_features(
 ) -> tuple[ComparedGenes, Genes]:
     """Also the nuclear genes in genome order, as the model takes them."""
     located = locate(matrix, gtf)
-    placed = np.flatnonzero(located.rows != UNKNOWN)
+    placed = np.flatnonzero(located.rows != NO_ROW)
     genes = located.table.genes(located.rows[placed], placed)
     nuclear = located.genes(cells_per_column(matrix.counts, np.ones(len(matrix.barcodes), bool)))
     in_all = matrix.in_all_parts

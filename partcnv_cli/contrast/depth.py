@@ -7,7 +7,7 @@ from scipy import sparse
 
 from partcnv_cli.counts.spill import gathered
 from partcnv_cli.data.blocks import blocks_of
-from partcnv_cli.data.on_disk import Counts
+from partcnv_cli.data.on_disk import SparseCounts
 
 # The groups are compared on at most this many of the best-expressed genes, and at least the next.
 MOST_GENES, FEWEST_GENES = 1_000, 50
@@ -39,7 +39,7 @@ def ratios(first: np.ndarray, second: np.ndarray, usable: np.ndarray) -> Ratios:
     return Ratios(float(2**typical), logs - typical, measured)
 
 
-def thinned(counts: Counts, keep: float) -> Counts:
+def thinned(counts: SparseCounts, keep: float) -> SparseCounts:
     """The cells as if sequenced less deeply; always the same for the same counts."""
     if keep >= 1:
         return counts

@@ -7,7 +7,7 @@ from partcnv_cli.contrast.compared_genes import ComparedGenes
 from partcnv_cli.contrast.depth import ratios, thinned
 from partcnv_cli.contrast.hurdle import hurdle_test
 from partcnv_cli.data.blocks import blocks_of, column_sums, row_sums, with_values
-from partcnv_cli.data.on_disk import Counts
+from partcnv_cli.data.on_disk import SparseCounts
 from partcnv_cli.results.contrast_names import FALSE_DISCOVERY_RATE
 
 # A gene is tested when this many cells show it, and this share of the smaller group's number. The
@@ -16,7 +16,7 @@ MIN_DETECTED_CELLS = 10
 MIN_DETECTED_SHARE = 0.05
 
 
-def compare(clone: Counts, normal: Counts, features: ComparedGenes) -> pd.DataFrame:
+def compare(clone: SparseCounts, normal: SparseCounts, features: ComparedGenes) -> pd.DataFrame:
     """From each group's counts, (cells, features), a table indexed by feature, best first."""
     sizes = clone.shape[0], normal.shape[0]
     first, second = map(column_sums, (clone, normal))
@@ -40,7 +40,9 @@ def compare(clone: Counts, normal: Counts, features: ComparedGenes) -> pd.DataFr
     return ranked(pd.DataFrame(columns).iloc[tested].assign(p_value=test.p_value))
 
 
-def _tally(counts: Counts, untouched: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def _tally(
+    counts: SparseCounts, untouched: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The cells that show each feature; and each cell's depth and detection rate."""
     seen, totals, detected = np.zeros(counts.shape[1], dtype=int), [], []
     for block in blocks_of(counts):

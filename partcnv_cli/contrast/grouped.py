@@ -17,7 +17,7 @@ from partcnv_cli.contrast.depth import FEWEST_GENES
 from partcnv_cli.contrast.groups import Comparison, matched, rows_by_type, within_types
 from partcnv_cli.contrast.reference import HealthyCells
 from partcnv_cli.counts.prepare import REPEATED
-from partcnv_cli.data.on_disk import Counts
+from partcnv_cli.data.on_disk import SparseCounts
 from partcnv_cli.data.region import Region
 from partcnv_cli.errors import InputError
 from partcnv_cli.results.contrast_names import ALL_CLONES, NORMAL, REFERENCE, UNMATCHED
@@ -30,7 +30,7 @@ class GroupedCells:
 
     summary: dict[str, Any]  # of the calls
     barcodes: np.ndarray
-    counts: Counts
+    counts: SparseCounts
     features: ComparedGenes
     group: np.ndarray  # NORMAL or a clone; "" without a confident call
     aberrant: np.ndarray  # sure to carry a listed change, in whichever clone

@@ -11,7 +11,7 @@ from partcnv_cli.contrast.depth import FEWEST_GENES, PRIOR_COUNTS, ratios
 from partcnv_cli.contrast.differential import ranked
 from partcnv_cli.contrast.moderated import moderated_test
 from partcnv_cli.data.blocks import column_sums
-from partcnv_cli.data.on_disk import Counts
+from partcnv_cli.data.on_disk import SparseCounts
 
 MIN_PATIENTS, MIN_DONORS = 3, 2
 # The counts that a pool should have of a gene, for the logarithm to mean something.
@@ -35,7 +35,7 @@ class CohortGenes:
 
     features: ComparedGenes | None = None  # of every gene so far
 
-    def pool(self, person: str, features: ComparedGenes, *groups: Counts) -> Pool:
+    def pool(self, person: str, features: ComparedGenes, *groups: SparseCounts) -> Pool:
         counts = np.array([column_sums(group) for group in groups], dtype=np.float32)
         kept = pd.notna(features.key) & features.is_gene
         own = features.take(kept)

@@ -16,7 +16,7 @@ from partcnv_cli.counts.cell_table import CellTable
 from partcnv_cli.counts.prepare import QcLimits, prepare
 from partcnv_cli.counts.read import open_counts
 from partcnv_cli.data.blocks import blocks_of
-from partcnv_cli.data.on_disk import Counts, DiskCounts, rows_of
+from partcnv_cli.data.on_disk import DiskCounts, SparseCounts, rows_of
 from partcnv_cli.data.progress import Progress
 from partcnv_cli.data.sample import Sample
 from partcnv_cli.errors import InputError
@@ -35,14 +35,14 @@ class HealthyCells:
     markers: dict[str, str]  # of clusters; empty where the states are the user's labels
     reads: bool
 
-    def holds(self, barcodes: np.ndarray, counts: Counts) -> bool:
+    def holds(self, barcodes: np.ndarray, counts: SparseCounts) -> bool:
         """Whether a sample is among its cells. Barcodes alone recur, as in every plate."""
         shared = self.cells.intersection(zip(barcodes, np.diff(counts.indptr), strict=True))
         return 2 * len(shared) > min(len(barcodes), len(self.cells))
 
     def matched(
         self,
-        counts: Counts,
+        counts: SparseCounts,
         features: ComparedGenes,
         clonal: np.ndarray,
         labels: np.ndarray | None,
@@ -101,7 +101,7 @@ def read_reference(
 
 
 def nearest_states(
-    counts: Counts, healthy: sparse.csr_array, states: np.ndarray
+    counts: SparseCounts, healthy: sparse.csr_array, states: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """The state that each cell is most like, and the same for each healthy cell.
 

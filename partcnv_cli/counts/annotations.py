@@ -13,7 +13,7 @@ import numpy as np
 
 from partcnv_cli.counts.checks import check_size, sizes_disagree
 from partcnv_cli.counts.hdf5 import read_names, reporting_damage
-from partcnv_cli.counts.source import Columns
+from partcnv_cli.counts.source import LazyColumns
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 @dataclass(frozen=True)
 class Frame:
     index: np.ndarray  # str
-    columns: Columns
+    columns: LazyColumns
 
 
 def frame_table(frame: "pd.DataFrame") -> Frame:

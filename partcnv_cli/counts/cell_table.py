@@ -15,7 +15,7 @@ from partcnv_cli.counts.labels import (
     tidy_label,
 )
 from partcnv_cli.counts.libraries import evident_columns
-from partcnv_cli.counts.source import Columns, CountSource, spread
+from partcnv_cli.counts.source import CountSource, LazyColumns, spread
 from partcnv_cli.errors import InputError
 from partcnv_cli.io.spreadsheet import column_key
 
@@ -93,7 +93,7 @@ class CellTable:
         axes = [list(map(_coordinate, named[key]())) for key in ("umap1", "umap2")]
         return np.array(axes, dtype=np.float32).T
 
-    def _metadata(self, path: Path, choice: str) -> Columns:
+    def _metadata(self, path: Path, choice: str) -> LazyColumns:
         if not choice:
             return read_columns(path, self._unique_barcodes())
         name, _, wanted = choice.partition("=")

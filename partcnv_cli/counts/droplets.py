@@ -5,7 +5,7 @@ import numpy as np
 # Barcodes under this many counts are empty by any standard (EmptyDrops' `lower`).
 SURELY_EMPTY = 100
 # Ambient RNA alone seldom gives a droplet more.
-MAX_AMBIENT = 1_000
+FULLEST_EMPTY = 1_000
 # Empty droplets reach this many times their usual count.
 AMBIENT_SPREAD = 5
 # Fewer barcodes than this at one depth could be a kind of cell.
@@ -21,10 +21,10 @@ def least_cell_counts(totals: np.ndarray) -> int:
     """
     unfiltered = np.count_nonzero(totals < SURELY_EMPTY) >= max(1_000, len(totals) / 10)
     bins = (np.log10(totals[totals > 0]) * BINS_PER_DECADE).astype(int)
-    histogram = np.bincount(bins, minlength=_bin(MAX_AMBIENT * AMBIENT_SPREAD) + 2)
+    histogram = np.bincount(bins, minlength=_bin(FULLEST_EMPTY * AMBIENT_SPREAD) + 2)
     density = np.convolve(histogram, [1, 2, 3, 2, 1], mode="same") / 3
 
-    for peak in range(_bin(MAX_AMBIENT), _bin(SURELY_EMPTY / AMBIENT_SPREAD), -1):
+    for peak in range(_bin(FULLEST_EMPTY), _bin(SURELY_EMPTY / AMBIENT_SPREAD), -1):
         if not density[peak - 1] <= density[peak] > density[peak + 1]:
             continue
         valley = peak + int(density[peak : peak + _bin(AMBIENT_SPREAD) + 1].argmin())

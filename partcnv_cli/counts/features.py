@@ -11,7 +11,7 @@ from scipy import sparse
 from partcnv_cli.counts.checks import as_counts, check_barcodes, sizes_disagree
 from partcnv_cli.data.blocks import in_threads, keep_columns, row_blocks, row_sums, view
 from partcnv_cli.data.matrix import CountMatrix
-from partcnv_cli.data.on_disk import Counts, DiskCounts
+from partcnv_cli.data.on_disk import DiskCounts, SparseCounts
 from partcnv_cli.errors import InputError
 from partcnv_cli.io.spreadsheet import column_key
 
@@ -50,7 +50,7 @@ class Features:
 
 def assemble(
     path: Path | str,
-    counts: Counts,
+    counts: SparseCounts,
     barcodes: np.ndarray,
     features: Features,
     threads: int = 1,

@@ -9,7 +9,9 @@ from partcnv_cli.errors import InputError
 
 MTX = re.compile(r"\.mtx(\.gz)?$", re.IGNORECASE)
 MATRIX = re.compile(r"\.(mtx(\.gz)?|h5|h5ad|h5mu|zarr)$", re.IGNORECASE)
-NAMES = re.compile(r"(.*)(barcodes|features|genes)(.*?)\.(?:tsv|txt|csv)(?:\.gz)?", re.IGNORECASE)
+LIST_NAME = re.compile(
+    r"(.*)(barcodes|features|genes)(.*?)\.(?:tsv|txt|csv)(?:\.gz)?", re.IGNORECASE
+)
 # What Cell Ranger, CellBender, STARsolo, alevin-fry, kb and cellsnp-lite write beside the counts.
 BY_PRODUCT = re.compile(
     r"molecule_info|(peak|tf|probe)_bc_matrix|_posterior\.h5|UniqueAndMult|(^|/)(SJ|Velocyto)/"
@@ -45,7 +47,7 @@ NAMED_LISTS = {
 }
 SKIPPED_FOLDER = re.compile(r"\..*|SC_.*_CS|analysis|__MACOSX|set_aside_\d+")
 # RUN/outs/per_sample_outs/SAMPLE/count/sample_filtered_feature_bc_matrix is the deepest.
-MAX_DEPTH = 5
+DEEPEST_FOLDER = 5
 MAX_FOLDERS = 2_000
 
 
@@ -129,7 +131,7 @@ def _walk(top: Path) -> Iterator[Path]:
                     continue
                 if is_zarr(path):
                     yield path
-                elif depth < MAX_DEPTH:
+                elif depth < DEEPEST_FOLDER:
                     folders.append((path, depth + 1))
             elif MATRIX.search(path.name) and not path.name.startswith("."):
                 yield path
@@ -170,7 +172,7 @@ def _companion(matrix: Path, kinds: tuple[str, ...]) -> Path:
         (path, parts)
         for kind in kinds
         for path in siblings
-        if (parts := NAMES.fullmatch(path.name)) and parts[2].casefold() == kind
+        if (parts := LIST_NAME.fullmatch(path.name)) and parts[2].casefold() == kind
     ]
     own = {_letters(stem), _letters(re.sub(r"(?i)(.*)(matrix|counts)", r"\1", stem))}
     for path, parts in lists:

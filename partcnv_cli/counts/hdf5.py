@@ -22,7 +22,7 @@ from partcnv_cli.io.streams import InflateError, damaged
 # How Cell Ranger compresses. HDF5 undoes it under a global lock, and zlib does not.
 SHUFFLED_GZIP = [h5py.h5z.FILTER_SHUFFLE, h5py.h5z.FILTER_DEFLATE]
 # Names have a fixed width. Cell Ranger's widest is 256 bytes, for features.
-MAX_NAME_BYTES = 2_000_000_000
+MAX_BYTES_OF_NAMES = 2_000_000_000
 NAMES_AT_ONCE = 50_000
 # Cells may truly lack this many of the genes that the others show, as those of Y.
 MAX_LOST_GENES = 20
@@ -81,7 +81,7 @@ def reporting_damage(path: Path | str) -> Iterator[None]:
 def read_names(path: Path, dataset: h5py.Dataset, expected: int) -> np.ndarray:
     if dataset.shape != (expected,):
         raise sizes_disagree(path, f"{dataset.name} has {dataset.size:,} of {expected:,} names")
-    if dataset.nbytes > MAX_NAME_BYTES:
+    if dataset.nbytes > MAX_BYTES_OF_NAMES:
         raise damaged(path, f"{dataset.name} claims {dataset.nbytes:,} bytes")
     check_stored(path, dataset)
     as_text = bytes.decode if dataset.dtype.kind in "SO" else str

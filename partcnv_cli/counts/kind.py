@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from partcnv_cli.data.on_disk import Counts
+from partcnv_cli.data.on_disk import SparseCounts
 
 # Cells that are looked at, spread evenly over those with enough genes to judge.
 JUDGED_CELLS = 50
@@ -16,7 +16,7 @@ UMI_QUARTILE = {4_000: 10, 8_000: 22, 11_000: 40, 14_000: 70}
 MIN_READ_SPREAD = 1.5
 
 
-def has_read_counts(counts: Counts, part: slice = slice(None)) -> bool:
+def has_read_counts(counts: SparseCounts, part: slice = slice(None)) -> bool:
     """Whether the counts in these rows are reads without UMIs, as from Smart-seq2.
 
     Depth alone cannot tell. More molecules bring more genes into view, whereas amplification

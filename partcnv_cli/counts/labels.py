@@ -14,7 +14,7 @@ import numpy as np
 
 from partcnv_cli.counts.features import NUMBER
 from partcnv_cli.counts.find import MATRIX
-from partcnv_cli.counts.source import Columns
+from partcnv_cli.counts.source import LazyColumns
 from partcnv_cli.errors import InputError
 from partcnv_cli.io.spreadsheet import Row, column_key, read_rows
 from partcnv_cli.io.streams import open_bytes
@@ -36,7 +36,7 @@ MATRIX_COLUMNS = 20
 MAX_NUMBERED_LABELS = 100
 AMBIGUOUS = -1
 # Unlike a barcode, they have no digit and no run of bases.
-WORDS = re.compile(r"(?!.*[ACGTN]{8})\D+", re.IGNORECASE)
+WORDY = re.compile(r"(?!.*[ACGTN]{8})\D+", re.IGNORECASE)
 
 
 class OtherBarcodesError(InputError):
@@ -253,7 +253,7 @@ def read_labels(path: Path, barcodes: np.ndarray, kind: str) -> np.ndarray:
     )
 
 
-def read_columns(path: Path, barcodes: np.ndarray, sample: OwnSample | None = None) -> Columns:
+def read_columns(path: Path, barcodes: np.ndarray, sample: OwnSample | None = None) -> LazyColumns:
     """The columns of a table of barcodes, by their headings."""
     table = SideTable(path, barcodes)
     if not (headings := table.headings()):
@@ -292,7 +292,7 @@ def _is_title(name: str, header: Row | None, barcode: str) -> bool:
     """Whether a name among the barcodes is a word, and more than a joined file's header again."""
     plain = BARCODE_HEADING.fullmatch(column_key(name)) or (header and name in header.cells)
     return bool(
-        WORDS.fullmatch(name) and tidy_label(name) and not (plain or WORDS.fullmatch(barcode))
+        WORDY.fullmatch(name) and tidy_label(name) and not (plain or WORDY.fullmatch(barcode))
     )
 
 

@@ -14,13 +14,13 @@ from partcnv_cli.io.spreadsheet import column_key
 
 # A label with fewer cells names a well or a cell, or is a stray.
 MIN_LIBRARY_CELLS = 10
-PERSON = r"(patient|donor|individual|subject|participant|person|upn|(case|pt)(?=_?id))"
+PERSON_KEY = r"(patient|donor|individual|subject|participant|person|upn|(case|pt)(?=_?id))"
 LIBRARY_COLUMN = re.compile(
-    rf"({PERSON}|(bio)?sample|specimen|library|batch|gem_?well|channel|dataset|gsm)s?"
+    rf"({PERSON_KEY}|(bio)?sample|specimen|library|batch|gem_?well|channel|dataset|gsm)s?"
     r"(_?((uu)?id|identifier|name|code|label|no|nr|num|number|tag))?|orig_ident"
 )
 # What demultiplexing by genotype or by tag writes for a droplet that is no one person's.
-NOBODY = re.compile(
+UNASSIGNED = re.compile(
     r"doublets?|dbl|multiplets?|un(assigned|determined|known)|negative|amb(iguous)?", re.IGNORECASE
 )
 OTHER = "other"
@@ -81,10 +81,11 @@ def several_people(columns: Mapping[str, np.ndarray]) -> PeopleColumn | None:
     """The evident column that names most people, if it names more than one."""
     found = [
         PeopleColumn(
-            name, sum(not NOBODY.fullmatch(each) for each in large_groups(labels.tolist()) if each)
+            name,
+            sum(not UNASSIGNED.fullmatch(each) for each in large_groups(labels.tolist()) if each),
         )
         for name, labels in columns.items()
-        if re.match(PERSON, column_key(name))
+        if re.match(PERSON_KEY, column_key(name))
     ]
     return max((each for each in found if each.count > 1), key=lambda p: p.count, default=None)
 

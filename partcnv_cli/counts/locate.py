@@ -10,12 +10,12 @@ import numpy as np
 from partcnv_cli.data.genes import Genes
 from partcnv_cli.data.matrix import CountMatrix
 from partcnv_cli.errors import InputError
-from partcnv_cli.genome.gene_table import MITOCHONDRION, UNKNOWN, GeneTable, shipped_genes
+from partcnv_cli.genome.gene_table import MITOCHONDRION, NO_ROW, GeneTable, shipped_genes
 from partcnv_cli.genome.gtf import read_gtf
 
 # Seurat and Scanpy keep 2,000 or 3,000 variable genes, and some people 5,000. A whole
 # transcriptome has over 10,000, even after unexpressed genes are dropped.
-VARIABLE_GENES = 3_000
+PANEL_GENES = 3_000
 SUSPECT_GENES = 6_000
 # Expressed evenly in all cells, so a choice of variable genes leaves most of them out.
 HOUSEKEEPING = (
@@ -36,48 +36,48 @@ NOT_GENE = re.compile(
 @dataclass(frozen=True)
 class Located:
     table: GeneTable
-    rows: np.ndarray  # (features,) in the table, or UNKNOWN
+    rows: np.ndarray  # (features,) in the table, or NO_ROW
     mitochondrial: np.ndarray  # (features,) bool
     technical: np.ndarray  # (features,) bool: not the cell's own RNA
 
     @property
     def placed(self) -> np.ndarray:
-        return (self.rows != UNKNOWN) | self.mitochondrial
+        return (self.rows != NO_ROW) | self.mitochondrial
 
     def named(self, symbols: Collection[str]) -> np.ndarray:
         """(features,) bool: those that the table gives one of these symbols."""
         wanted = np.fromiter(map(set(symbols).__contains__, self.table.symbol), dtype=bool)
-        return (self.rows != UNKNOWN) & wanted[self.rows]
+        return (self.rows != NO_ROW) & wanted[self.rows]
 
     def genes(self, seen: np.ndarray) -> Genes:
         """The nuclear genes in genome order, given the cells that show each feature.
 
         Where several features are one gene, as with a repeated symbol, the most seen stands for it.
         """
-        columns = np.flatnonzero((self.rows != UNKNOWN) & ~self.mitochondrial)
+        columns = np.flatnonzero((self.rows != NO_ROW) & ~self.mitochondrial)
         columns = columns[np.lexsort((-seen[columns], self.rows[columns]))]
-        columns = columns[np.diff(self.rows[columns], prepend=UNKNOWN) > 0]
+        columns = columns[np.diff(self.rows[columns], prepend=NO_ROW) > 0]
         return self.table.genes(self.rows[columns], columns)
 
 
 def locate(matrix: CountMatrix, gtf: Path | None) -> Located:
     shipped = shipped_genes()
     known = shipped.match(matrix.gene_ids, matrix.symbols)
-    technical = known == UNKNOWN
+    technical = known == NO_ROW
     technical[technical] = are_technical(matrix.gene_ids[technical])
     located = Located(shipped, known, _mitochondrial(shipped, known), technical)
     if gtf is None:
-        _check_genes(matrix, known, known != UNKNOWN)
+        _check_genes(matrix, known, known != NO_ROW)
         return located
 
     table = read_gtf(gtf)
     rows = table.match(matrix.gene_ids, matrix.symbols)
     # The shipped table knows the earlier names that a GTF lacks.
-    renamed = np.flatnonzero((rows == UNKNOWN) & (known != UNKNOWN))
+    renamed = np.flatnonzero((rows == NO_ROW) & (known != NO_ROW))
     current = shipped.genes(known[renamed], renamed)
     rows[renamed] = table.match(current.id, current.symbol)
-    _check_genes(matrix, known, (known != UNKNOWN) | (rows != UNKNOWN))
-    if (found := np.count_nonzero(rows != UNKNOWN)) <= VARIABLE_GENES:
+    _check_genes(matrix, known, (known != NO_ROW) | (rows != NO_ROW))
+    if (found := np.count_nonzero(rows != NO_ROW)) <= PANEL_GENES:
         raise InputError(
             f"{gtf} places only {found:,} of the matrix's {len(rows):,} genes. "
             "Give the whole annotation, or leave out `genes=`."
@@ -90,7 +90,7 @@ def are_technical(gene_ids: np.ndarray) -> np.ndarray:
 
 
 def _mitochondrial(table: GeneTable, rows: np.ndarray) -> np.ndarray:
-    return (rows != UNKNOWN) & (table.chromosome == MITOCHONDRION)[rows]
+    return (rows != NO_ROW) & (table.chromosome == MITOCHONDRION)[rows]
 
 
 def _check_genes(matrix: CountMatrix, shipped_rows: np.ndarray, found: np.ndarray) -> None:
@@ -109,14 +109,14 @@ def _check_genes(matrix: CountMatrix, shipped_rows: np.ndarray, found: np.ndarra
             "the genes are those of a mouse, or of another species that is not human. "
             "Karyotypes and gene positions are human; give a human sample."
         )
-    if matched <= VARIABLE_GENES and 2 * matched < features:
+    if matched <= PANEL_GENES and 2 * matched < features:
         examples = ", ".join(repr(symbol[:30]) for _, symbol in strangers[:3])
         raise InputError(
             f"only {matched:,} of the {features:,} features are known human genes (not "
             f"{examples}). Name the genes by Ensembl ID or HGNC symbol, or give a GTF as `genes=`."
         )
     steady = np.isin([shipped_genes().row_of[symbol] for symbol in HOUSEKEEPING], shipped_rows)
-    if matched <= VARIABLE_GENES or (matched < SUSPECT_GENES and steady.mean() < 0.5):
+    if matched <= PANEL_GENES or (matched < SUSPECT_GENES and steady.mean() < 0.5):
         raise InputError(
             f"the matrix has only {matched:,} genes, so it holds variable genes or a panel, which "
             "cannot show dosage. Give the raw counts of all genes."

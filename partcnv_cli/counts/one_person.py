@@ -20,7 +20,7 @@ MIN_COMPARED_SNPS = 500
 # So many cells of each matrix are genotyped, lest a small one be lost among the others.
 GENOTYPED_CELLS = 500
 # A person is in a matrix from this share of its cells.
-MIN_SHARE = 0.1
+MIN_PERSON_SHARE = 0.1
 # Two matrices are compared at SNPs that so many cells of each cover, and need so many of those.
 PAIRED_DEPTH, MIN_PAIRED_SNPS = 5, 200
 # Of the SNPs at which two matrices seem to differ, each shows another allele alone at about a fifth
@@ -130,7 +130,7 @@ def _people_in(alleles: Alleles, parts: Sequence[slice]) -> list[set]:
     people = find_people(Alleles(alleles.sites, *entries), len(taken), None, donor=True)
     person = people.probability.argmax(axis=0)
     sizes = (np.bincount(person[place[cells]], minlength=1) for cells in own)
-    return [set(np.flatnonzero(each > MIN_SHARE * each.sum())) for each in sizes]
+    return [set(np.flatnonzero(each > MIN_PERSON_SHARE * each.sum())) for each in sizes]
 
 
 def too_few_shared(alleles: Alleles, earlier: Haplotypes) -> list[str]:

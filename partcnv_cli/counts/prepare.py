@@ -12,11 +12,11 @@ from scipy import sparse
 
 from partcnv_cli.counts.droplets import least_cell_counts
 from partcnv_cli.counts.kind import has_read_counts
-from partcnv_cli.counts.locate import VARIABLE_GENES, Located, locate
+from partcnv_cli.counts.locate import PANEL_GENES, Located, locate
 from partcnv_cli.data.blocks import cells_per_column, in_threads, row_blocks, row_sums, view
 from partcnv_cli.data.genes import Genes
 from partcnv_cli.data.matrix import CountMatrix, cells_in
-from partcnv_cli.data.on_disk import Counts, DiskCounts
+from partcnv_cli.data.on_disk import DiskCounts, SparseCounts
 from partcnv_cli.data.progress import Progress, silent
 from partcnv_cli.data.sample import HELD_CELLS, Sample, drawn
 from partcnv_cli.errors import InputError
@@ -93,7 +93,7 @@ def prepare(
     """
     located, in_all = locate(matrix, gtf), matrix.in_all_parts
     parts = [each.rows for each in matrix.parts] or [slice(0, len(matrix.barcodes))]
-    if (common := (located.placed & in_all).sum()) <= VARIABLE_GENES and not in_all.all():
+    if (common := (located.placed & in_all).sum()) <= PANEL_GENES and not in_all.all():
         raise InputError(
             f"the matrices have only {common:,} known genes in common. Give each one's raw counts "
             "of all genes, or leave out the one that is a panel or not human."
@@ -167,7 +167,7 @@ def prepare(
 
 
 def _tally(
-    counts: Counts,
+    counts: SparseCounts,
     located: Located,
     markers: Collection[str],
     in_all: np.ndarray,
@@ -175,7 +175,7 @@ def _tally(
     possible: int,
     threads: int,
     progress: Progress,
-) -> tuple[Counts, Tally, np.ndarray, sparse.csr_array]:
+) -> tuple[SparseCounts, Tally, np.ndarray, sparse.csr_array]:
     """The one pass over all counts. Of the rows, at most `possible` are such as `may_pass`.
 
     Gives the counts, which on disk now hold the cells that the model will draw; the tally;
@@ -253,7 +253,7 @@ def _failures(qc: np.ndarray) -> str:
     return f"{', '.join(f'{n:,} {name}' for name, n in tally.most_common())}. {REMEDIES[main]}"
 
 
-def _refuse_rounded(counts: Counts, rows: np.ndarray, totals: np.ndarray) -> None:
+def _refuse_rounded(counts: SparseCounts, rows: np.ndarray, totals: np.ndarray) -> None:
     """Rounded CPM or TPM: cells have one total, and unlike downsampled counts, no gene has 1."""
     low, high = np.quantile(totals, [0.05, 0.95])
     if len(rows) < 10 or high > 1.1 * low:

@@ -8,11 +8,11 @@ import numpy as np
 from partcnv_cli.counts.cohort_profiles import COLUMN, edited
 from partcnv_cli.data.profiles import Profiles
 from partcnv_cli.errors import InputError
-from partcnv_cli.genome.gene_table import UNKNOWN, shipped_genes
+from partcnv_cli.genome.gene_table import NO_ROW, shipped_genes
 from partcnv_cli.genome.traits import read_gene_table
 from partcnv_cli.io.spreadsheet import read_table
 
-MIN_GENES, MAX_LINEAGES = 1_000, 200
+MIN_KNOWN, MAX_LINEAGES = 1_000, 200
 MISSING = ("", "na", "nan", "n/a", "#n/a")
 
 
@@ -37,10 +37,10 @@ def read_profiles(path: Path) -> Profiles:
     names = np.array([record.values["gene_id"] for record in records], dtype=object)
     table = shipped_genes()
     rows = table.match(names, names)
-    known = rows != UNKNOWN
-    if known.sum() < MIN_GENES:
+    known = rows != NO_ROW
+    if known.sum() < MIN_KNOWN:
         raise InputError(
-            f"{path} has {known.sum():,} known human genes, and profiles need {MIN_GENES:,}. "
+            f"{path} has {known.sum():,} known human genes, and profiles need {MIN_KNOWN:,}. "
             "Give Ensembl IDs or symbols, for the whole genome."
         )
     per_million = 1e6 * values / np.maximum(np.nansum(values, axis=0), 1e-9)

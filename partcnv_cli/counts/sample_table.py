@@ -21,8 +21,8 @@ from partcnv_cli.data.options import NO_LIBRARIES, CallOptions
 from partcnv_cli.errors import InputError
 from partcnv_cli.io.spreadsheet import column_key
 
-Result = TypeVar("Result")
-SPELLINGS = (
+PerCell = TypeVar("PerCell")
+HOW_TO_NAME = (
     "Give each matrix its own file or none, in their order, or else one file whose barcodes end in "
     "the matrix's number: _1, _2 and so on."
 )
@@ -87,7 +87,7 @@ class SampleTable:
             if repeats := sum(map(len, own)) - len(set().union(*own)):
                 raise InputError(
                     f"{path} is for several matrices, but {repeats:,} barcodes are in more than "
-                    f"one of them. {SPELLINGS}"
+                    f"one of them. {HOW_TO_NAME}"
                 )
 
     def read(
@@ -107,7 +107,7 @@ class SampleTable:
             matrices.append(matrix if whole else matrix.among(source.barcodes[kept], own[kept]))
         return matrices
 
-    def _each(self, option: str, of: Callable[[CellTable, Any, int], Result]) -> list[Result]:
+    def _each(self, option: str, of: Callable[[CellTable, Any, int], PerCell]) -> list[PerCell]:
         """For all the cells at once, or else for each matrix's."""
         given = [getattr(each, option) for each in self._libraries]
         one, *others = {*given} - {None} or {None}
@@ -121,7 +121,7 @@ class SampleTable:
             sizes = (len(each.barcodes) for each in self._sources)
             return list(map(of, self._own, given, sizes))
         except OtherBarcodesError as error:
-            raise InputError(f"{error} {SPELLINGS}") from None
+            raise InputError(f"{error} {HOW_TO_NAME}") from None
 
     def _note_shared(self, given: Sequence[Any]) -> None:
         for path in given:

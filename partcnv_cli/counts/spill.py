@@ -15,7 +15,7 @@ from scipy import sparse
 
 from partcnv_cli.counts import stored
 from partcnv_cli.data.blocks import BLOCK_ENTRIES, slices
-from partcnv_cli.data.on_disk import Counts, DiskCounts
+from partcnv_cli.data.on_disk import DiskCounts, SparseCounts
 from partcnv_cli.errors import InputError
 
 
@@ -75,7 +75,7 @@ class Spill:
         return entries
 
 
-def gathered(blocks: Iterable[sparse.csr_array], features: int, matrices: int = 1) -> Counts:
+def gathered(blocks: Iterable[sparse.csr_array], features: int, matrices: int = 1) -> SparseCounts:
     """Blocks of rows as one: in memory, if that could hold so many `matrices` of this size."""
     blocks, held = iter(blocks), [sparse.csr_array((0, features), dtype=np.uint8)]
     for block in blocks:

@@ -12,7 +12,7 @@ from partcnv_cli.counts.checks import check_size
 from partcnv_cli.data.blocks import entries_of, row_blocks, view
 from partcnv_cli.data.matrix import CountMatrix, Part
 from partcnv_cli.data.on_disk import DiskCounts
-from partcnv_cli.genome.gene_table import UNKNOWN, shipped_genes
+from partcnv_cli.genome.gene_table import NO_ROW, shipped_genes
 
 SEPARATOR = "_"
 
@@ -46,8 +46,8 @@ def common_names(matrix: CountMatrix) -> tuple[np.ndarray, np.ndarray]:
     # Of several features that lead to one gene, all but its own, or the first, keep their IDs.
     order, known = np.argsort(ids != matrix.gene_ids, kind="stable"), np.zeros(len(rows), bool)
     known[order[np.unique(rows[order], return_index=True)[1]]] = True
-    ids = np.where(known & (rows != UNKNOWN), ids, matrix.gene_ids)
-    unnamed = (rows != UNKNOWN) & (matrix.symbols == matrix.gene_ids) & (matrix.symbols == ids)
+    ids = np.where(known & (rows != NO_ROW), ids, matrix.gene_ids)
+    unnamed = (rows != NO_ROW) & (matrix.symbols == matrix.gene_ids) & (matrix.symbols == ids)
     return ids, np.where(unnamed, np.array(table.symbol, dtype=object)[rows], matrix.symbols)
 
 

@@ -14,7 +14,7 @@ from scipy import sparse
 from partcnv_cli.counts.checks import as_counts, check_size, sizes_disagree
 from partcnv_cli.counts.hdf5 import check_dense_chunks, check_stored, reporting_damage, slab_reader
 from partcnv_cli.data.blocks import BLOCK_ENTRIES, in_threads, slices, store
-from partcnv_cli.data.on_disk import Counts, DiskCounts
+from partcnv_cli.data.on_disk import DiskCounts, SparseCounts
 from partcnv_cli.io.streams import damaged
 
 # With more entries, which some 20,000 cells have, a matrix may be left where it is.
@@ -35,7 +35,7 @@ class StoredMatrix:
     indptr: Any = None
     by_feature: bool = False  # CSC
 
-    def read(self, chosen: np.ndarray, threads: int, matrices: int = 0) -> Counts:
+    def read(self, chosen: np.ndarray, threads: int, matrices: int = 0) -> SparseCounts:
         """The rows of a mask; the others take no memory.
 
         Given the number of `matrices` that share the memory, many rows stay on disk.

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 # What a site may be in one person. The major haplotype is the one that a clone gained or kept.
-KINDS = ("homozygous_ref", "homozygous_alt", "ref_on_major", "alt_on_major", "false")
+SITE_KINDS = ("homozygous_ref", "homozygous_alt", "ref_on_major", "alt_on_major", "false")
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ class Haplotypes:
     """The patient's genotypes and their phase. They identify the patient."""
 
     sites: Sites
-    chances: np.ndarray  # (sites, KINDS), each row adding up to 1
+    chances: np.ndarray  # (sites, SITE_KINDS), each row adding up to 1
 
 
 @dataclass(frozen=True)

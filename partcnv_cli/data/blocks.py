@@ -10,25 +10,23 @@ from typing import TypeVar
 import numpy as np
 from scipy import sparse
 
-from partcnv_cli.data.on_disk import Counts, DiskCounts
+from partcnv_cli.data.on_disk import DiskCounts, SparseCounts
 
-Item = TypeVar("Item")
-Result = TypeVar("Result")
+Task = TypeVar("Task")
+Done = TypeVar("Done")
 
 # Entries handled at a time: a widened block still fits the processor's cache.
 BLOCK_ENTRIES = 1 << 19
 BLOCK_ROWS = 500
 
 
-def in_threads(
-    work: Callable[[Item], Result], items: Iterable[Item], threads: int
-) -> Iterator[Result]:
+def in_threads(work: Callable[[Task], Done], items: Iterable[Task], threads: int) -> Iterator[Done]:
     """As `map`, in order. Unlike `Executor.map`, it takes only a few items ahead."""
     if threads == 1:
         yield from map(work, items)
         return
     with ThreadPoolExecutor(threads) as pool:
-        pending: deque[Future[Result]] = deque()
+        pending: deque[Future[Done]] = deque()
         for item in items:
             pending.append(pool.submit(work, item))
             if len(pending) > 2 * threads:
@@ -38,7 +36,7 @@ def in_threads(
 
 
 @contextmanager
-def meanwhile(work: Callable[[], Result], threads: int) -> Iterator[Callable[[], Result]]:
+def meanwhile(work: Callable[[], Done], threads: int) -> Iterator[Callable[[], Done]]:
     """Gives a function to ask, once, for the result. With threads, the work begins now."""
     with ThreadPoolExecutor(1) as pool:
         yield work if threads == 1 else pool.submit(work).result
@@ -53,7 +51,7 @@ def store(filling: np.ndarray, part: slice, values: np.ndarray) -> np.ndarray:
     return filling
 
 
-def row_blocks(counts: Counts) -> list[slice]:
+def row_blocks(counts: SparseCounts) -> list[slice]:
     """On disk they are longer, as the chunk between two blocks is read for both."""
     entries = BLOCK_ENTRIES * (4 if isinstance(counts, DiskCounts) else 1)
     starts = np.searchsorted(counts.indptr, np.arange(entries, counts.indptr[-1], entries))
@@ -69,7 +67,7 @@ def entries_of(counts: sparse.csr_array, rows: slice) -> slice:
     return slice(int(counts.indptr[rows.start]), int(counts.indptr[rows.stop]))
 
 
-def view(counts: Counts, rows: slice) -> sparse.csr_array:
+def view(counts: SparseCounts, rows: slice) -> sparse.csr_array:
     """Some rows, sharing the matrix's memory. Slicing and the constructor would both copy them."""
     if isinstance(counts, DiskCounts):
         return counts[np.arange(rows.start, rows.stop)]
@@ -80,7 +78,7 @@ def view(counts: Counts, rows: slice) -> sparse.csr_array:
     return block
 
 
-def blocks_of(counts: Counts) -> Iterator[sparse.csr_array]:
+def blocks_of(counts: SparseCounts) -> Iterator[sparse.csr_array]:
     """The same ones wherever the counts are held, so that what is drawn from them is too."""
     return (view(counts, rows) for rows in slices(counts.shape[0], BLOCK_ROWS))
 
@@ -90,7 +88,9 @@ def with_values(counts: sparse.csr_array, values: np.ndarray) -> sparse.csr_arra
     return sparse.csr_array((values, counts.indices, counts.indptr), counts.shape)
 
 
-def row_sums(counts: Counts, columns: np.ndarray | None = None, threads: int = 1) -> np.ndarray:
+def row_sums(
+    counts: SparseCounts, columns: np.ndarray | None = None, threads: int = 1
+) -> np.ndarray:
     """(rows,) float64 sums, over all columns or over those of a mask."""
     if columns is not None and not columns.any():
         return np.zeros(counts.shape[0])
@@ -106,13 +106,13 @@ def row_sums(counts: Counts, columns: np.ndarray | None = None, threads: int = 1
     return np.concatenate([np.zeros(0), *in_threads(add_up, row_blocks(counts), threads)])
 
 
-def column_sums(counts: Counts) -> np.ndarray:
+def column_sums(counts: SparseCounts) -> np.ndarray:
     """(columns,) float64. SciPy's `sum` would first widen the whole matrix."""
     sums = (np.ones(each.shape[0]) @ each for each in blocks_of(counts))
     return sum(sums, start=np.zeros(counts.shape[1]))
 
 
-def cells_per_column(counts: Counts, chosen: np.ndarray, threads: int = 1) -> np.ndarray:
+def cells_per_column(counts: SparseCounts, chosen: np.ndarray, threads: int = 1) -> np.ndarray:
     """(columns,) how many of the rows in a mask have a count in each column."""
     none = np.zeros(counts.shape[1], dtype=np.int64)
 

@@ -41,10 +41,10 @@ class DiskCounts:
         return replace(self, read=read)
 
 
-Counts: TypeAlias = sparse.csr_array | DiskCounts
+SparseCounts: TypeAlias = sparse.csr_array | DiskCounts
 
 
-def among(counts: Counts, own: np.ndarray) -> Counts:
+def among(counts: SparseCounts, own: np.ndarray) -> SparseCounts:
     """With an empty row for each further barcode. The mask `own` marks the rows of `counts`."""
     before = np.concatenate([[0], np.cumsum(own)])
     if isinstance(counts, DiskCounts):
@@ -59,7 +59,7 @@ def among(counts: Counts, own: np.ndarray) -> Counts:
     return longer
 
 
-def rows_of(counts: Counts, rows: np.ndarray) -> DiskCounts:
+def rows_of(counts: SparseCounts, rows: np.ndarray) -> DiskCounts:
     """Some rising rows, which are copied only as they are asked for."""
     indptr = np.append(0, np.diff(counts.indptr)[rows].cumsum(dtype=np.int64))
     return DiskCounts(lambda some: counts[rows[some]], indptr, counts.shape[1])

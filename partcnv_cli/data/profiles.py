@@ -7,7 +7,7 @@ import numpy as np
 from partcnv_cli.data.genes import Genes
 
 # Counts per million added before the logarithm: about where a pooled profile turns to noise.
-PSEUDOCOUNT = 3.0
+PSEUDO_CPM = 3.0
 
 
 @dataclass(frozen=True)
@@ -19,7 +19,7 @@ class Profiles:
         """(genes, lineages) for the sample's genes, NaN where they are not known."""
         row_of = {gene_id: row for row, gene_id in enumerate(self.gene_ids)}
         rows = np.array([row_of.get(gene_id, -1) for gene_id in genes.id.tolist()], dtype=int)
-        return np.where(rows[:, None] < 0, np.nan, np.log(self.per_million[rows] + PSEUDOCOUNT))
+        return np.where(rows[:, None] < 0, np.nan, np.log(self.per_million[rows] + PSEUDO_CPM))
 
 
 @dataclass(frozen=True)

@@ -8,11 +8,11 @@ from scipy import sparse
 
 from partcnv_cli.data.blocks import in_threads, slices, view
 from partcnv_cli.data.genes import Genes
-from partcnv_cli.data.on_disk import Counts
+from partcnv_cli.data.on_disk import SparseCounts
 from partcnv_cli.data.options import Normalization
 
 # Cells to ask for at a time: a few tens of megabytes, however large the sample.
-BLOCK_CELLS = 768
+CELLS_AT_ONCE = 768
 # Dense counts that fit the processor's cache.
 CACHED_ENTRIES = 400_000
 # Whatever is drawn from all the cells is drawn from about this many, which stay in memory.
@@ -37,7 +37,7 @@ class GeneFactors(Protocol):
 class Sample:
     """A view of the matrix, which is too large to copy. Cells and genes are numbered within it."""
 
-    counts: Counts  # (barcodes, features), as read
+    counts: SparseCounts  # (barcodes, features), as read
     rows: np.ndarray  # (cells,) rising: the rows that passed QC
     totals: np.ndarray  # (cells,) float64: all counts of each cell
     genes: Genes  # located, and seen in enough cells
@@ -89,7 +89,7 @@ class Sample:
                 wide = sparse.csr_array(arrays, shape=(some.shape[0], len(columns) + 1))
                 dense[:, block][:, part] = wide.toarray()[:, :-1].T
 
-        list(in_threads(fill, slices(len(rows), BLOCK_CELLS), threads))
+        list(in_threads(fill, slices(len(rows), CELLS_AT_ONCE), threads))
         return dense
 
 

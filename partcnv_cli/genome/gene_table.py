@@ -43,7 +43,7 @@ VARIABLE_SEGMENTS = ("IGHV", "IGKV", "IGLV", "TRBV")
 ENSEMBL_ID = re.compile(r"ENSG\d{11}")
 # What R's make.unique and anndata's var_names_make_unique append to a repeated symbol.
 REPEAT_SUFFIX = re.compile(r"[-._]\d+$")
-UNKNOWN = -1
+NO_ROW = -1
 
 
 @dataclass(frozen=True)
@@ -72,10 +72,10 @@ class GeneTable:
         return found
 
     def match(self, gene_ids: np.ndarray, symbols: np.ndarray) -> np.ndarray:
-        """Each feature's row, or UNKNOWN: by ID, then by symbol, then by a respelling of either."""
-        rows = np.fromiter(map(self.row_of.get, gene_ids, repeat(UNKNOWN)), int, len(gene_ids))
+        """Each feature's row, or NO_ROW: by ID, then by symbol, then by a respelling of either."""
+        rows = np.fromiter(map(self.row_of.get, gene_ids, repeat(NO_ROW)), int, len(gene_ids))
         present = set(symbols)
-        for feature in np.flatnonzero(rows == UNKNOWN):
+        for feature in np.flatnonzero(rows == NO_ROW):
             for name in _readings(gene_ids[feature], symbols[feature], present):
                 if name in self.row_of:
                     rows[feature] = self.row_of[name]

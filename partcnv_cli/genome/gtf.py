@@ -11,7 +11,7 @@ from partcnv_cli.errors import InputError
 from partcnv_cli.genome.gene_table import (
     ENSEMBL_ID,
     MITOCHONDRION,
-    UNKNOWN,
+    NO_ROW,
     GeneTable,
     shipped_genes,
 )
@@ -73,7 +73,7 @@ def read_gtf(path: Path) -> GeneTable:
     _check_build(path, table, rows)
     # Families and immune loci are known by their symbols, which a GTF may lack or fill with IDs.
     symbols = [
-        shipped.symbol[row] if row != UNKNOWN and ENSEMBL_ID.search(symbol) else symbol
+        shipped.symbol[row] if row != NO_ROW and ENSEMBL_ID.search(symbol) else symbol
         for row, symbol in zip(rows.tolist(), table.symbol, strict=True)
     ]
     return replace(table, symbol=symbols)
@@ -95,7 +95,7 @@ def _as_table(spans: dict[str, tuple[str, int, int, str]]) -> GeneTable:
 def _check_build(path: Path, table: GeneTable, rows: np.ndarray) -> None:
     """Headers go missing, and lifted-over files name both builds, so the positions decide."""
     shipped = shipped_genes()
-    known = rows != UNKNOWN
+    known = rows != NO_ROW
     if known.sum() < MIN_GENES_COMPARED:
         raise InputError(
             f"{path} has only {known.sum()} known human genes, too few to show that it is GRCh38. "

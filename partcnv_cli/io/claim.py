@@ -20,7 +20,7 @@ from partcnv_cli.errors import InputError
 from partcnv_cli.io.stopping import tidy_before_stopping
 
 CLAIM = ".partcnv-claim"
-LOCK, STAGING, OTHERS = "lock", "new", "others"
+LOCK, STAGING, OTHER_RUNS = "lock", "new", "others"
 
 
 class BusyError(InputError):
@@ -41,7 +41,7 @@ def claim(folder: Path) -> Iterator[Path]:
         afterwards.callback(_remove_if_empty, home)
         afterwards.callback(shutil.rmtree, workspace, ignore_errors=True)
         try:
-            (workspace / OTHERS).mkdir(parents=True)
+            (workspace / OTHER_RUNS).mkdir(parents=True)
             (workspace / STAGING).mkdir()
             with (home / LOCK).open("ab") as lock:
                 _lock(lock.fileno(), folder)
@@ -49,7 +49,7 @@ def claim(folder: Path) -> Iterator[Path]:
                 yield workspace / STAGING
         except OSError as error:
             moved = isinstance(error, FileNotFoundError | FileExistsError)
-            if moved and not (workspace / OTHERS).exists():
+            if moved and not (workspace / OTHER_RUNS).exists():
                 raise BusyError(
                     f"{folder} was removed, or taken by another run, while this one worked. "
                     "Give each run its own `out=`."
@@ -61,11 +61,11 @@ def claim(folder: Path) -> Iterator[Path]:
 
 def shut_out_others(workspace: Path) -> None:
     """Call before publishing. It fails if another run has done so first."""
-    (workspace / OTHERS).stat()
+    (workspace / OTHER_RUNS).stat()
     for other in workspace.parent.iterdir():
         if other.name not in (workspace.name, LOCK):
             with suppress(FileNotFoundError):  # It has left, or this run's own workspace has.
-                other.rename(workspace / OTHERS / other.name)
+                other.rename(workspace / OTHER_RUNS / other.name)
 
 
 def _lock(descriptor: int, folder: Path) -> None:

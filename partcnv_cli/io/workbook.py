@@ -17,7 +17,7 @@ from partcnv_cli.errors import InputError
 WORKBOOK_MAGIC = (b"PK\3\4", b"\xd0\xcf\x11\xe0")
 # About two million cells, for which openpyxl takes a gigabyte.
 MAX_UNPACKED_BYTES = 100_000_000
-MAX_CELLS = 2_000_000
+MAX_AREA = 2_000_000
 # XlsxWriter stores 0 for every formula, and marks the workbook as still to be calculated.
 UNCALCULATED = re.compile(rb'fullCalcOnLoad="(1|true)"')
 
@@ -47,8 +47,8 @@ def read_sheets(path: Path, content: bytes) -> list[Worksheet]:
                 reader.read()
                 parts = {sheet.name: link.target for sheet, link in reader.parser.find_sheets()}
             shown = [sheet for sheet in reader.wb.worksheets if sheet.sheet_state == "visible"]
-            if sum(sheet.max_row * sheet.max_column for sheet in shown) > MAX_CELLS:
-                raise _too_large(path, f"{MAX_CELLS:,} cells, counting those that are formatted")
+            if sum(sheet.max_row * sheet.max_column for sheet in shown) > MAX_AREA:
+                raise _too_large(path, f"{MAX_AREA:,} cells, counting those that are formatted")
             stale = bool(UNCALCULATED.search(archive.read(reader.parser.workbook_part_name)))
             return [
                 _worksheet(sheet, _uncalculated(archive.read(parts[sheet.title]), stale))

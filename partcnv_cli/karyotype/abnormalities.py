@@ -9,11 +9,11 @@ from partcnv_cli.data.region import AUTOSOMES, Region
 from partcnv_cli.genome.bands import euchromatin, name_region
 from partcnv_cli.karyotype.assays.joining import VISIBLE
 from partcnv_cli.karyotype.effects import BALANCED, Effect
-from partcnv_cli.karyotype.meaning import Karyotype
+from partcnv_cli.karyotype.meaning import Meaning
 from partcnv_cli.karyotype.net_copies import causes_of
 from partcnv_cli.karyotype.regions import both_arms, covered, shared
 from partcnv_cli.karyotype.spelling import counted_bands
-from partcnv_cli.karyotype.stemlines import Line
+from partcnv_cli.karyotype.stemlines import CloneLine
 
 # ISCN's clone: the metaphases that must show a change, and the loss of a chromosome.
 CLONAL, CLONAL_LOSS = 2, 3
@@ -37,7 +37,7 @@ class Abnormality:
     alone: bool = True  # no clone has it beside another
 
 
-def written_abnormalities(karyotype: Karyotype) -> tuple[list[Abnormality], list[Abnormality]]:
+def written_abnormalities(karyotype: Meaning) -> tuple[list[Abnormality], list[Abnormality]]:
     """Each once, over all the patient's clones; and those in too few metaphases to be a clone."""
     lines = [line for line in karyotype.lines if not line.written.donor]
     clones = [dict(_in_line(line)) for line in lines]
@@ -64,7 +64,7 @@ def written_abnormalities(karyotype: Karyotype) -> tuple[list[Abnormality], list
     return counted, [each for each in rare.values() if not (each.arms and each.arms <= arms)]
 
 
-def _in_line(line: Line) -> Iterator[tuple[object, Abnormality]]:
+def _in_line(line: CloneLine) -> Iterator[tuple[object, Abnormality]]:
     if line.ploidy != 2:
         yield line.ploidy, _ploidy(line.ploidy)
     heads = [effect.event.head for effect in line.acquired]
@@ -90,7 +90,7 @@ def _in_line(line: Line) -> Iterator[tuple[object, Abnormality]]:
             yield identity, _of_event(effects[0], count, line.ploidy)
 
 
-def _weight(effect: Effect, line: Line) -> int:
+def _weight(effect: Effect, line: CloneLine) -> int:
     """Two for what is unbalanced and joins chromosomes, or took two steps. One for the rest."""
     event = effect.event
     steps = [step for step in event.operations if step.kind != "der" or step.breaks]

@@ -7,14 +7,14 @@ from typing import Any
 
 from partcnv_cli.data.region import CHROMOSOMES
 from partcnv_cli.genome.bands import name_region
-from partcnv_cli.karyotype.meaning import ChangedSegment, Clone, Karyotype, bands_of, causes_behind
+from partcnv_cli.karyotype.meaning import ChangedSegment, Clone, Meaning, bands_of, causes_behind
 from partcnv_cli.karyotype.regions import between_edges, joined_runs
 from partcnv_cli.karyotype.risk import written_risk
 
 HEADER = ("clone", "metaphases", "iscn", "change", "region (GRCh38)", "copies")
 
 
-def as_json(karyotype: Karyotype) -> dict[str, Any]:
+def as_json(karyotype: Meaning) -> dict[str, Any]:
     """`clones` holds only changes of copies, so that a `delta` is a gain or else a loss."""
     return {
         "karyotype": karyotype.text,
@@ -51,7 +51,7 @@ def as_json(karyotype: Karyotype) -> dict[str, Any]:
     }
 
 
-def as_rows(karyotype: Karyotype) -> Iterator[tuple[str, ...]]:
+def as_rows(karyotype: Meaning) -> Iterator[tuple[str, ...]]:
     """One row for each change, under HEADER."""
     for clone in karyotype.clones:
         count = "unknown" if clone.metaphases is None else str(clone.metaphases)

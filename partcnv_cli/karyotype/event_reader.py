@@ -24,7 +24,7 @@ from partcnv_cli.karyotype.written import (
 SYNONYMS = {"iso": "i", "rcp": "t", "trc": "dic", "dicr": "r", "trcr": "r"}
 SYNONYMS |= dict.fromkeys(("rob", "neo"), "der")
 # Prefixes that do not change what a chromosome holds: psu dic, der dic, inv dup, cryp ins.
-PREFIX = re.compile(r"^(cryp(tic|t(?!rp|rc|as|$))?)?(der(?=.))?(psu)?((dir|inv)(?=.))?")
+SYMBOL_PREFIX = re.compile(r"^(cryp(tic|t(?!rp|rc|as|$))?)?(der(?=.))?(psu)?((dir|inv)(?=.))?")
 OF_ONE_CHROMOSOME = {"add", "del", "dup", "trp", "qdp"}
 AT_MOST_TWO_BREAKS = OF_ONE_CHROMOSOME | {"i", "ider", "idic"}
 # These name a chromosome that the operations after them go on to describe.
@@ -153,7 +153,7 @@ class EventReader:
 
     def _operation(self, node: Tree, head: Operation | None) -> Operation:
         text = self._text_of(node)
-        symbol = PREFIX.sub("", re.sub(r"[\s?]", "", str(node.children[0]).lower()))
+        symbol = SYMBOL_PREFIX.sub("", re.sub(r"[\s?]", "", str(node.children[0]).lower()))
         kind = SYNONYMS.get(symbol, symbol)
         parts = {child.data: child for child in branches(node)}
         if named := parts.pop("chromosomes", None) or parts.pop("slip_bare_chromosome", None):

@@ -33,7 +33,7 @@ SPACE_IN_TOKEN = re.compile(r"(?<=[a-z\d.])\s+(?=[a-z\d.])", re.IGNORECASE)
 # Between two commas, and not first in its clone. No bracket of it is left open.
 TOKEN = re.compile(r",((?:[^,/()\[\]]|\([^()\[\]/]*\))+)(?=[,/\[]|$)")
 # After a clone's count. With no comma, sign or bracket, it can hold no event.
-JOINED_REMARK = re.compile(r"(?<=\])_(?=[\w ]*[a-w]{3})[\w ]+(?=/|$)", re.IGNORECASE)
+REMARK_AFTER_COUNT = re.compile(r"(?<=\])_(?=[\w ]*[a-w]{3})[\w ]+(?=/|$)", re.IGNORECASE)
 MARKER_LIKE = re.compile(r"[-+~?<>\d\s]*(?:var\s*)?(?:mar|dm|ring|m\b)[a-z\d~?\s]*(?:\(\d+\))?")
 BALANCED_LIKE = re.compile(r"\??\s*(?:t|inv|ins|tas)\s*(?:\([^()]*\)\s*){1,2}")
 VARIANT_LIKE = re.compile(r"(?:\d{1,2}|[xy])[pq](?:var|sat|het)[a-z]*")
@@ -87,7 +87,7 @@ def without_joined_remarks(text: str, notes: Notes) -> str:
         notes.caution(f"The remark '{quoted(remark[0].replace('_', ' '))}' is set aside.")
         return " " * len(remark[0])
 
-    return JOINED_REMARK.sub(blank, text)
+    return REMARK_AFTER_COUNT.sub(blank, text)
 
 
 def without_token(text: str, position: int, notes: Notes) -> str:

@@ -8,7 +8,7 @@ from partcnv_cli.data.hypothesis import Kind, Sex, kind_of
 from partcnv_cli.data.region import Region
 from partcnv_cli.genome.bands import whole_chromosome
 from partcnv_cli.karyotype.regions import centromere_of
-from partcnv_cli.karyotype.stemlines import Line
+from partcnv_cli.karyotype.stemlines import CloneLine
 from partcnv_cli.karyotype.written import Range
 
 
@@ -120,7 +120,7 @@ class Clone:
 
 
 @dataclass(frozen=True)
-class Karyotype:
+class Meaning:
     text: str = ""
     clones: tuple[Clone, ...] = ()
     notes: tuple[str, ...] = ()
@@ -129,7 +129,7 @@ class Karyotype:
     constitutional: tuple[Region, ...] = ()
     inborn_results: tuple[str, ...] = ()  # what assays mark as constitutional: arr (21)x3c
     counts: tuple[Count, ...] = ()
-    lines: tuple[Line, ...] = ()  # the events of the banded clones, which come first
+    lines: tuple[CloneLine, ...] = ()  # the events of the banded clones, which come first
     # All that were counted, those in no clone too. None when a banded clone has no count.
     metaphases: int | None = None
 

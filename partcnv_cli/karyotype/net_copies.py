@@ -13,7 +13,7 @@ from partcnv_cli.karyotype.meaning import Cause, ChangedSegment, Clone, causes_b
 from partcnv_cli.karyotype.messages import Notes, quoted
 from partcnv_cli.karyotype.person import SEX_CHROMOSOMES
 from partcnv_cli.karyotype.regions import joined_runs, shared
-from partcnv_cli.karyotype.stemlines import Line
+from partcnv_cli.karyotype.stemlines import CloneLine
 
 # Each is a clone to the models. Real composites need two or three.
 MOST_VARIANTS = 8
@@ -22,7 +22,7 @@ MOST_VARIANTS = 8
 CopyCourse = tuple[tuple[tuple[int, int, int], ...], ...]
 
 
-def clones_of(lines: Sequence[Line], total: int | None, notes: Notes) -> list[Clone]:
+def clones_of(lines: Sequence[CloneLine], total: int | None, notes: Notes) -> list[Clone]:
     """`total` is all the metaphases that were counted."""
     loose = {e.position for line in lines if line.written.composite for e in line.written.events}
     identities: dict[object, int] = {}
@@ -40,7 +40,9 @@ def clones_of(lines: Sequence[Line], total: int | None, notes: Notes) -> list[Cl
     return _numbered(clones, notes)
 
 
-def _clone(line: Line, total: int | None, identities: dict[object, int], notes: Notes) -> Clone:
+def _clone(
+    line: CloneLine, total: int | None, identities: dict[object, int], notes: Notes
+) -> Clone:
     written, (changes, causes) = line.written, dosage_of(line, notes)
     return Clone(
         id="donor" if written.donor else "normal",
@@ -77,7 +79,7 @@ def _numbered(clones: list[Clone], notes: Notes) -> list[Clone]:
     return clones
 
 
-def _variants_of(line: Line, loose: Collection[int], notes: Notes) -> list[Line]:
+def _variants_of(line: CloneLine, loose: Collection[int], notes: Notes) -> list[CloneLine]:
     """The line once for each largest set of its events that can share a cell.
 
     `loose` has the positions of the events that are written in a composite.
@@ -91,7 +93,7 @@ def _variants_of(line: Line, loose: Collection[int], notes: Notes) -> list[Line]
             clashes |= {(one.identity, other.identity), (other.identity, one.identity)}
             texts = f"{one.event} and {other.event}"
             notes.caution(f"In a composite, {texts} are read as in different cells.")
-    variants: list[Line] = []
+    variants: list[CloneLine] = []
     waiting = [effect.identity for effect in events]
     while clashes and waiting and len(variants) < MOST_VARIANTS:
         kept: set[object] = set()
@@ -104,7 +106,7 @@ def _variants_of(line: Line, loose: Collection[int], notes: Notes) -> list[Line]
     return variants or [line]
 
 
-def _clash(one: Effect, other: Effect, line: Line) -> bool:
+def _clash(one: Effect, other: Effect, line: CloneLine) -> bool:
     """+7 and -7 would cancel, and -7 with del(7)(q22) would leave no copy."""
     # Only written changes clash, unlike the loss of a normal 2 that -add(2) leaves behind.
     unwritten = any(effect.implied or effect.left_behind for effect in (one, other))
@@ -201,7 +203,7 @@ def _causes_alone(effect: Effect) -> Iterator[Cause]:
             yield Cause(effect.event.text, run, gain, chromosome not in effect.doubts, bands)
 
 
-def dosage_of(line: Line, notes: Notes) -> tuple[list[ChangedSegment], list[Cause]]:
+def dosage_of(line: CloneLine, notes: Notes) -> tuple[list[ChangedSegment], list[Cause]]:
     """A clone's changes, and the events behind them."""
     causes = causes_of(line.acquired)
     changes = changed_segments(line, causes, notes)
@@ -221,7 +223,9 @@ def dosage_of(line: Line, notes: Notes) -> tuple[list[ChangedSegment], list[Caus
     return autosomal + others, causes
 
 
-def changed_segments(line: Line, causes: Sequence[Cause], notes: Notes) -> list[ChangedSegment]:
+def changed_segments(
+    line: CloneLine, causes: Sequence[Cause], notes: Notes
+) -> list[ChangedSegment]:
     acquired, inborn = line.acquired, line.person.inborn(line.ploidy)
     pieces = []
     touched: dict[str, list[Effect]] = {}

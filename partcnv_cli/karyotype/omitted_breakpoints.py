@@ -7,7 +7,7 @@ from typing import TypeVar
 from partcnv_cli.karyotype.messages import Notes
 from partcnv_cli.karyotype.written import Event, Operation, WrittenClone
 
-T = TypeVar("T")
+Candidate = TypeVar("Candidate")
 Edits = tuple[Operation, ...]
 
 
@@ -52,7 +52,7 @@ def _written_out(
     if not any(operation.bare for operation in event.operations):
         return event
 
-    def only(found: Iterable[Sequence[T]]) -> T | None:
+    def only(found: Iterable[Sequence[Candidate]]) -> Candidate | None:
         """The one candidate of the nearest place that has any."""
         candidates = next((dict.fromkeys(nearest) for nearest in found if nearest), {})
         if len(candidates) > 1:

@@ -14,12 +14,12 @@ from partcnv_cli.karyotype.assays.items import Assay, assays_in
 from partcnv_cli.karyotype.assays.markers import with_markers_named
 from partcnv_cli.karyotype.clone_reader import read_written
 from partcnv_cli.karyotype.grammar import LOOKALIKES
-from partcnv_cli.karyotype.meaning import Karyotype
+from partcnv_cli.karyotype.meaning import Meaning
 from partcnv_cli.karyotype.messages import KaryotypeError, Notes, Unreadable, quoted
 from partcnv_cli.karyotype.net_copies import causes_of, clones_of
 from partcnv_cli.karyotype.omitted_breakpoints import written_out
 from partcnv_cli.karyotype.person import person_of
-from partcnv_cli.karyotype.stemlines import Line, line_of
+from partcnv_cli.karyotype.stemlines import CloneLine, line_of
 
 # With more tokens that cannot be read, the rest is not to be trusted either.
 MOST_SET_ASIDE = 3
@@ -28,7 +28,7 @@ LONGEST = 10_000
 CLONE_START = re.compile(r"\W*\d\d[-~<>n?\d\s]*[,;.]?\s*(x|y|idem|sl|inc)", re.IGNORECASE)
 
 
-def read_karyotype(text: str, further: Sequence[Assay] = ()) -> Karyotype:
+def read_karyotype(text: str, further: Sequence[Assay] = ()) -> Meaning:
     """The meaning of an ISCN string. Raises KaryotypeError, which points at the character.
 
     `further` assays are read as if they were written after it.
@@ -71,7 +71,7 @@ def _begins_anew(before: str, line: str) -> bool:
     return bool(CLONE_START.match(line)) or (line[0] in "+-" and not before.endswith(","))
 
 
-def _read_mended(given: str, further: Sequence[Assay]) -> Karyotype:
+def _read_mended(given: str, further: Sequence[Assay]) -> Meaning:
     notes = Notes()
     text = free_text.unescaped(given, notes)
     if failure := free_text.failure_in(text):
@@ -79,7 +79,7 @@ def _read_mended(given: str, further: Sequence[Assay]) -> Karyotype:
         notes.caution(f"'{words}' is taken to mean that no karyotype is known.")
         text = text[len(failure) :].rjust(len(text))
         if not text.strip():
-            return Karyotype(notes=tuple(notes))
+            return Meaning(notes=tuple(notes))
     try:
         return _read(text, Notes(notes), further)
     except Unreadable as error:
@@ -103,13 +103,13 @@ def _read_mended(given: str, further: Sequence[Assay]) -> Karyotype:
     raise refusal
 
 
-def _read(text: str, notes: Notes, further: Sequence[Assay]) -> Karyotype:
+def _read(text: str, notes: Notes, further: Sequence[Assay]) -> Meaning:
     written = read_written(text, notes)
     assays = [assay for suffix in written.suffixes for assay in assays_in(*suffix)]
     clones = written_out(with_markers_named(written.clones, assays, notes), notes)
     patient = person_of([clone for clone in clones if not clone.donor], notes)
     donor = person_of([clone for clone in clones if clone.donor], notes)
-    lines: list[Line] = []
+    lines: list[CloneLine] = []
     for clone in clones:
         lines.append(line_of(clone, donor if clone.donor else patient, lines, notes))
     counts = [clone.metaphases for clone in clones]
@@ -117,7 +117,7 @@ def _read(text: str, notes: Notes, further: Sequence[Assay]) -> Karyotype:
     read = clones_of(lines, total, notes)
     if None in counts and any(clone.changes for clone in read):
         notes.append("A count of metaphases is missing, so the karyotype gives no shares.")
-    karyotype = Karyotype(
+    karyotype = Meaning(
         clones=tuple(read),
         sex=patient.sex,
         donor_sex=donor.sex,

@@ -18,7 +18,7 @@ from partcnv_cli.genome.bands import (
 
 REGION_FORMS = "Write it like chr20:q11.1-q13.1, 5q, chr7 or chr5:67,400,000-160,500,000."
 
-T = TypeVar("T")
+Label = TypeVar("Label")
 
 _BAND = r"[pq](?:ter|\d{1,2}(?:\.\d{1,3})?)?|cen"
 _POSITION = r"\d{1,3}(?:[,_]\d{3}){1,3}|\d{1,12}"
@@ -109,9 +109,9 @@ def between_edges(regions: Iterable[Region]) -> list[Region]:
     return [Region(CHROMOSOMES[a], start, end) for (a, start), (b, end) in pairs if a == b]
 
 
-def joined_runs(pieces: Iterable[tuple[Region, T]]) -> list[tuple[Region, T]]:
+def joined_runs(pieces: Iterable[tuple[Region, Label]]) -> list[tuple[Region, Label]]:
     """Regions with a value each, joined where one begins at the end of another with its value."""
-    runs: list[tuple[Region, T]] = []
+    runs: list[tuple[Region, Label]] = []
     last = None
     for region, value in pieces:
         if last == (region.chromosome, region.start, value):

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from partcnv_cli.karyotype.abnormalities import Abnormality, written_abnormalities
-from partcnv_cli.karyotype.meaning import Karyotype
+from partcnv_cli.karyotype.meaning import Meaning
 
 COMPLEX_FROM = 3
 # Greenberg et al. 2012, table 2. Any other single abnormality is intermediate.
@@ -17,12 +17,12 @@ SINGLE = {
 OF_3Q = re.compile(r"(inv|t|del)\((.*;)?3q\b.*|inv\(3\)")
 
 
-def is_banded(karyotype: Karyotype) -> bool:
+def is_banded(karyotype: Meaning) -> bool:
     """Whether the patient's own metaphases were seen, and not only an assay or a donor's."""
     return any(not line.written.donor for line in karyotype.lines)
 
 
-def written_risk(karyotype: Karyotype) -> dict[str, Any]:
+def written_risk(karyotype: Meaning) -> dict[str, Any]:
     counted, rare = written_abnormalities(karyotype)
     risk = risk_of(counted, banded=is_banded(karyotype))
     return risk | {"not_clonal": [each.name for each in rare]}

@@ -15,7 +15,7 @@ from partcnv_cli.karyotype.meaning import (
     ChangedSegment,
     Clone,
     Finding,
-    Karyotype,
+    Meaning,
     Pattern,
     bands_of,
     causes_behind,
@@ -32,7 +32,7 @@ Key = tuple[Region, Kind]
 
 
 def make_hypothesis(
-    karyotype: str | Karyotype | None = None,
+    karyotype: str | Meaning | None = None,
     regions: Sequence[str] = (),
     changes: Sequence[str] = (),
     fractions: Sequence[float] = (),
@@ -46,7 +46,7 @@ def make_hypothesis(
     for fraction in fractions:
         if not 0 <= fraction <= 1:
             raise InputError(f"`fraction=` {fraction:g} is not from 0 to 1. For 25%, write 0.25.")
-    read = read_karyotype(karyotype) if isinstance(karyotype, str) else karyotype or Karyotype()
+    read = read_karyotype(karyotype) if isinstance(karyotype, str) else karyotype or Meaning()
     notes = list(read.notes)
     try:
         places = [read_region(text, notes) for text in regions]
@@ -99,7 +99,7 @@ def _in_words(clone: Clone) -> str:
     return ", ".join(f"{change.kind} of {name_region(c.region, c.bands)}" for change, c in pairs)
 
 
-def hypothesis_of(karyotype: Karyotype) -> Hypothesis:
+def hypothesis_of(karyotype: Meaning) -> Hypothesis:
     clones = _with_variants(karyotype.clones)
     steps, inherited = _steps_of_clones(clones)
     # Clones with one dosage have one ID, and the first stands for them all.

@@ -14,7 +14,7 @@ from partcnv_cli.karyotype.person import SEX_CHROMOSOMES, Person
 from partcnv_cli.karyotype.regions import both_arms, spanning
 
 ISCN_ORDER = (*SEX_CHROMOSOMES, *AUTOSOMES)
-REPEATS = ("dup", "trp", "qdp")
+MULTIPLIERS = ("dup", "trp", "qdp")
 # What has no place goes last, in this order.
 UNPLACED = ("der", "r", "mar", "dmin")
 
@@ -62,8 +62,8 @@ def plain_terms(chromosome: str, deltas: Sequence[int], homologues: int) -> list
     gains = Counter(run for layer in _layers([d - whole for d in deltas], arms) for run in layer)
     for run, extra in gains.items():
         # One event, if one can say it. The homologue with the fewest takes it.
-        for left in range(extra, 0, -len(REPEATS)):
-            min(rows, key=len).append((run, REPEATS[min(left, len(REPEATS)) - 1]))
+        for left in range(extra, 0, -len(MULTIPLIERS)):
+            min(rows, key=len).append((run, MULTIPLIERS[min(left, len(MULTIPLIERS)) - 1]))
     # A break at q13 may lie on either side of one at q13.2, so runs within runs need sub-bands.
     runs = sorted({run for row in rows for run, _ in row})
     nested = any(later[0] <= earlier[1] for earlier, later in pairwise(runs))

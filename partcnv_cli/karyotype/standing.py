@@ -23,7 +23,7 @@ from partcnv_cli.karyotype.spelling import (
     plain_terms,
     terms_as_written,
 )
-from partcnv_cli.karyotype.stemlines import Line
+from partcnv_cli.karyotype.stemlines import CloneLine
 
 # A listed event stands if the cells show this share of what it changes in each arm.
 SHOWN = 0.5
@@ -88,12 +88,12 @@ class BandCopies:
         return delta
 
 
-def clone_text(clone: Shown, person: Person, lines: Sequence[Line]) -> str:
+def clone_text(clone: Shown, person: Person, lines: Sequence[CloneLine]) -> str:
     """`lines` are the patient's listed clones, those of the latest karyotype first."""
     copies = BandCopies(clone, person)
     options = [(_standing(line, copies), line) for line in lines if line.ploidy == clone.ploidy]
 
-    def merit(option: tuple[list[Linked], Line]) -> tuple[int, bool, int]:
+    def merit(option: tuple[list[Linked], CloneLine]) -> tuple[int, bool, int]:
         """The listed clone that gives the most changes; then its own; then the simplest."""
         groups, line = option
         own = line.written.text in clone.iscn.split("/")
@@ -137,7 +137,7 @@ def _spelt(groups: Sequence[Linked], copies: BandCopies) -> tuple[str, set[str]]
     return text, wrong | {n for n in wanted if read and _net(read.acquired, n) != wanted[n]}
 
 
-def _standing(line: Line, copies: BandCopies) -> list[Linked]:
+def _standing(line: CloneLine, copies: BandCopies) -> list[Linked]:
     """The cells say nothing against an event that changes no known place, such as a marker."""
     return [
         group

@@ -19,7 +19,7 @@ FAR_COUNT = 20
 
 
 @dataclass(frozen=True)
-class Line:
+class CloneLine:
     """A clone with all its events, one effect for each copy."""
 
     written: WrittenClone
@@ -48,7 +48,7 @@ class Line:
 
 
 def _parents_of(
-    clone: WrittenClone, reference: CloneReference, earlier: Sequence[Line], notes: Notes
+    clone: WrittenClone, reference: CloneReference, earlier: Sequence[CloneLine], notes: Notes
 ) -> list[int]:
     """The earlier clones that idem, sl or sdl may mean."""
     own = [index for index, line in enumerate(earlier) if line.written.donor == clone.donor]
@@ -90,7 +90,9 @@ def _parents_of(
     return found
 
 
-def line_of(clone: WrittenClone, person: Person, earlier: Sequence[Line], notes: Notes) -> Line:
+def line_of(
+    clone: WrittenClone, person: Person, earlier: Sequence[CloneLine], notes: Notes
+) -> CloneLine:
     if clone.reference:
         line = _subclone(clone, clone.reference, earlier, notes)
     else:
@@ -124,11 +126,11 @@ def _mosaic(clone: WrittenClone, person: Person, notes: Notes) -> Person:
     return without
 
 
-def _stemline(clone: WrittenClone, person: Person, notes: Notes) -> Line:
+def _stemline(clone: WrittenClone, person: Person, notes: Notes) -> CloneLine:
     effects = with_events([], clone.events, notes)
 
-    def at(ploidy: int) -> Line:
-        return Line(clone, person, ploidy, _with_inborn(effects, person, ploidy))
+    def at(ploidy: int) -> CloneLine:
+        return CloneLine(clone, person, ploidy, _with_inborn(effects, person, ploidy))
 
     diploid = at(2)
     if clone.ploidy or not clone.modal_number or diploid.miss <= CLOSE_COUNT:
@@ -145,7 +147,7 @@ def _stemline(clone: WrittenClone, person: Person, notes: Notes) -> Line:
     return line
 
 
-def _ploidy_note(line: Line) -> str:
+def _ploidy_note(line: CloneLine) -> str:
     return f"{line.written} is read against {line.ploidy}n, from its count."
 
 
@@ -162,9 +164,9 @@ def _with_inborn(effects: Sequence[Effect], person: Person, ploidy: int) -> tupl
 
 
 def _subclone(
-    clone: WrittenClone, reference: CloneReference, earlier: Sequence[Line], notes: Notes
-) -> Line:
-    def under(index: int, notes: Notes) -> Line:
+    clone: WrittenClone, reference: CloneReference, earlier: Sequence[CloneLine], notes: Notes
+) -> CloneLine:
+    def under(index: int, notes: Notes) -> CloneLine:
         parent = earlier[index]
         line = times(index, reference.times, notes)
         if clone.ploidy and reference.times == 1 and clone.ploidy == 2 * parent.ploidy:
@@ -177,7 +179,7 @@ def _subclone(
                 return best
         return replace(line, ploidy=clone.ploidy or line.ploidy)
 
-    def times(index: int, copies: int, notes: Notes) -> Line:
+    def times(index: int, copies: int, notes: Notes) -> CloneLine:
         parent = earlier[index]
         person, ploidy = parent.person, parent.ploidy * copies
         if ploidy > MOST_PLOIDY or len(parent.effects) * copies > MOST_EVENTS:
@@ -192,7 +194,7 @@ def _subclone(
             # Twice a man's XXY is XXXXYY, and not the XXXYYY of his normal cells at that ploidy.
             extra = person.copies(name, parent.ploidy) * copies - person.copies(name, ploidy)
             inherited += implied_effects(reference.text, reference.position, {name: extra})
-        return Line(clone, person, ploidy, tuple(with_events(inherited, own, notes)), index)
+        return CloneLine(clone, person, ploidy, tuple(with_events(inherited, own, notes)), index)
 
     candidates = _parents_of(clone, reference, earlier, notes)
     if len(candidates) > 1:
@@ -208,7 +210,7 @@ def _subclone(
     return under(candidates[0], notes)
 
 
-def _with_sex_chromosomes(line: Line, notes: Notes) -> Line:
+def _with_sex_chromosomes(line: CloneLine, notes: Notes) -> CloneLine:
     """Add the gains and losses that only the sex chromosomes show, as in 45,X or 47,XXY.
 
     ISCN lists the normal sex chromosomes without those that an event takes away or adds.
@@ -229,7 +231,7 @@ def _with_sex_chromosomes(line: Line, notes: Notes) -> Line:
         without_taken[chromosome] = extra = extra - min(max(extra, 0), taken)
         without_added[chromosome] = extra - min(max(extra, 0), len(gains) - inborn)
 
-    def having(extras: dict[str, int], certain: bool = True) -> Line:
+    def having(extras: dict[str, int], certain: bool = True) -> CloneLine:
         implied = implied_effects(sex.text, sex.position, extras)
         # Without a Y anywhere, 45,X may be a man's cells as well as a woman's.
         if not (certain and person.sex) or "?" in sex.text:
@@ -264,7 +266,7 @@ def _with_sex_chromosomes(line: Line, notes: Notes) -> Line:
     return having(extras, certain)
 
 
-def _could_be_some(line: Line) -> bool:
+def _could_be_some(line: CloneLine) -> bool:
     """Whether some of a composite's events give its count, as they need not share a cell."""
     least, most = line.written.modal_number or (0, 0)
     normal = line.person.chromosomes(line.ploidy)
@@ -273,7 +275,7 @@ def _could_be_some(line: Line) -> bool:
     return fewest <= most and least <= largest
 
 
-def _contradicted(line: Line, notes: Notes) -> Line:
+def _contradicted(line: CloneLine, notes: Notes) -> CloneLine:
     least, most = line.count
     given = str(least) if least == most else f"{least} to {most}"
     notes.caution(

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from partcnv_cli.data.hypothesis import Sex
 from partcnv_cli.data.region import Region
 from partcnv_cli.genome.bands import euchromatin, outer_bands, widened
-from partcnv_cli.karyotype.meaning import Karyotype
+from partcnv_cli.karyotype.meaning import Meaning
 from partcnv_cli.karyotype.person import Person
 from partcnv_cli.karyotype.regions import without
 from partcnv_cli.karyotype.spelling import line_text
@@ -16,7 +16,7 @@ from partcnv_cli.karyotype.standing import Shown, clone_text
 def suggested_karyotype(
     clones: Sequence[Shown],
     sex: Sex | None,
-    listed: Sequence[Karyotype] = (),
+    listed: Sequence[Meaning] = (),
     *,
     normal: bool = True,
     donor: Person | None = None,
@@ -42,7 +42,7 @@ def suggested_karyotype(
     return ".".join([text, *inborn, *_homozygous(clones)])
 
 
-def born_as(listed: Sequence[Karyotype], sex: Sex | None, *, donor: bool) -> list[Person]:
+def born_as(listed: Sequence[Meaning], sex: Sex | None, *, donor: bool) -> list[Person]:
     """The patient's or the donor's normal cells. A mosaic has several kinds, the fullest first."""
     for karyotype in listed:
         own = (line.person for line in karyotype.lines if line.written.donor == donor)

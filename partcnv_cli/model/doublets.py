@@ -12,7 +12,7 @@ import numpy as np
 from scipy import sparse
 
 from partcnv_cli.data.blocks import in_threads, slices
-from partcnv_cli.data.sample import BLOCK_CELLS, Sample
+from partcnv_cli.data.sample import CELLS_AT_ONCE, Sample
 from partcnv_cli.model.state import FITTED_CELLS, subsample, variable_genes
 
 NEIGHBOURS = 40
@@ -139,7 +139,7 @@ def find_doublets(
             [reference.reaches(own[part], cut) for part in slices(len(own), SCORED_CELLS)]
         )
 
-    flagged = in_threads(judge, slices(len(others), BLOCK_CELLS), threads)
+    flagged = in_threads(judge, slices(len(others), CELLS_AT_ONCE), threads)
     doublet[np.append(fitted, others)] = np.concatenate([scores >= cut, *flagged])
     return doublet
 

@@ -8,7 +8,7 @@ import numpy as np
 from partcnv_cli.data.blocks import in_threads, row_blocks, row_sums, slices, view
 from partcnv_cli.data.genes import Genes
 from partcnv_cli.data.region import AUTOSOMES
-from partcnv_cli.data.sample import BLOCK_CELLS, HELD_CELLS, Sample, drawn
+from partcnv_cli.data.sample import CELLS_AT_ONCE, HELD_CELLS, Sample, drawn
 from partcnv_cli.genome.bands import centromere
 
 # Cells that the state and the genes' regressions are fitted to. More add time and no accuracy.
@@ -98,7 +98,7 @@ def cell_state(sample: Sample, *, seed: int = 0, threads: int = 1) -> np.ndarray
         block = variable.counts(cells)
         return state.components(block, state.depth(block))
 
-    return np.vstack(list(in_threads(place, slices(len(sample), BLOCK_CELLS), threads)))
+    return np.vstack(list(in_threads(place, slices(len(sample), CELLS_AT_ONCE), threads)))
 
 
 def with_each_library(fitted: np.ndarray, library: np.ndarray) -> np.ndarray:

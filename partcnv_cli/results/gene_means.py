@@ -5,7 +5,7 @@ import numpy as np
 from partcnv_cli.analysis import Analysis
 from partcnv_cli.data.blocks import slices
 from partcnv_cli.data.fit import AberrationFit
-from partcnv_cli.data.sample import BLOCK_CELLS, Sample, drawn
+from partcnv_cli.data.sample import CELLS_AT_ONCE, Sample, drawn
 from partcnv_cli.io.spreadsheet import safe_text
 from partcnv_cli.results.tables import PLACE, Table
 
@@ -60,7 +60,7 @@ def _group_means(
     genes = np.unique(np.concatenate([each.genes for each in changes]))
     inside = np.array([np.isin(genes, each.genes) for each in changes])
     sums, totals = np.zeros((len(changes), 2, len(genes))), np.zeros((len(cells), len(changes)))
-    for part in slices(len(cells), BLOCK_CELLS):
+    for part in slices(len(cells), CELLS_AT_ONCE):
         counts = sample.by_cell(cells[part])[:, sample.genes.column[genes]]
         sums += (shares[:, :, part].reshape(2 * len(changes), -1) @ counts).reshape(sums.shape)
         totals[part] = counts @ inside.T.astype(float)

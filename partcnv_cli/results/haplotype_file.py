@@ -6,7 +6,7 @@ import h5py
 import numpy as np
 
 from partcnv_cli.counts.hdf5 import writing_hdf5
-from partcnv_cli.data.alleles import KINDS, Haplotypes, Sites
+from partcnv_cli.data.alleles import SITE_KINDS, Haplotypes, Sites
 from partcnv_cli.errors import InputError
 from partcnv_cli.results.result_folders import damaged_result
 
@@ -26,7 +26,7 @@ def write_haplotypes(haplotypes: Haplotypes, folder: Path) -> None:
         file["chromosome"] = sites.chromosome.astype(np.uint8)
         file["position"] = sites.position
         file["ref"], file["alt"] = sites.ref.astype("S1"), sites.alt.astype("S1")
-        file.update(zip(KINDS, haplotypes.chances.astype(np.float32).T, strict=True))
+        file.update(zip(SITE_KINDS, haplotypes.chances.astype(np.float32).T, strict=True))
 
 
 def read_haplotypes(folder: Path) -> Haplotypes | None:
@@ -36,7 +36,7 @@ def read_haplotypes(folder: Path) -> Haplotypes | None:
         with path.open("rb") as stream, h5py.File(stream) as file:
             places = np.array([file[name][:] for name in ("chromosome", "position")], np.int64)
             bases = np.array([file[name][:] for name in ("ref", "alt")], "U1")
-            chances = np.column_stack([file[kind][:] for kind in KINDS])
+            chances = np.column_stack([file[kind][:] for kind in SITE_KINDS])
     except FileNotFoundError:
         return None
     except PermissionError:

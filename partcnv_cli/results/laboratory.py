@@ -9,7 +9,7 @@ from partcnv_cli.data.hypothesis import Kind
 from partcnv_cli.data.region import Region
 from partcnv_cli.genome.bands import name_region, widened
 from partcnv_cli.karyotype.abnormalities import with_copies, written_abnormalities
-from partcnv_cli.karyotype.meaning import Karyotype
+from partcnv_cli.karyotype.meaning import Meaning
 from partcnv_cli.karyotype.person import Person
 from partcnv_cli.karyotype.regions import covered, holds
 from partcnv_cli.karyotype.risk import is_banded, risk_of, written_risk
@@ -26,7 +26,7 @@ BELOW_CUT_OFF = 0.1
 Entry = dict[str, Any]
 
 
-def describe_laboratory(analysis: Analysis, listed: Karyotype) -> dict[str, Any]:
+def describe_laboratory(analysis: Analysis, listed: Meaning) -> dict[str, Any]:
     """`risk` and `contradictions`. `listed` is this sample's own report."""
     clones = shown_clones(analysis)
     myeloid = [shown for fit, shown in clones if not _is_lymphoid(fit)]
@@ -61,7 +61,7 @@ def _is_lymphoid(clone: CloneFit) -> bool:
 
 
 def _against_counts(
-    analysis: Analysis, clones: Sequence[Shown], listed: Karyotype
+    analysis: Analysis, clones: Sequence[Shown], listed: Meaning
 ) -> Iterator[Entry]:
     """A detected gain or loss where FISH or an array counted none."""
     for fit in analysis.changes:
@@ -87,9 +87,7 @@ def _step_at(clone: Shown, *places: Region) -> float:
     return sum(s for change, s in clone.changes.items() if all(map(change.region.overlaps, places)))
 
 
-def _against_donor(
-    analysis: Analysis, clones: Sequence[Shown], listed: Karyotype
-) -> Iterator[Entry]:
+def _against_donor(analysis: Analysis, clones: Sequence[Shown], listed: Meaning) -> Iterator[Entry]:
     if not (listed.clones and all(clone.donor for clone in listed.clones)):
         return
     # A FISH result may name the donor's cells alone, with their share.
@@ -105,7 +103,7 @@ def _against_donor(
 
 
 def _against_banding(
-    risk: dict[str, Any], clones: Sequence[Shown], listed: Karyotype
+    risk: dict[str, Any], clones: Sequence[Shown], listed: Meaning
 ) -> Iterator[Entry]:
     written, seen = risk["written"], risk["with_cells"]
     added = ", ".join(name for name in seen["counted"] if name not in written["counted"])
@@ -123,7 +121,7 @@ def _against_banding(
         yield _entry("not_complex", _ids(clones), text)
 
 
-def _not_in_the_cells(analysis: Analysis, listed: Karyotype) -> Iterator[Entry]:
+def _not_in_the_cells(analysis: Analysis, listed: Meaning) -> Iterator[Entry]:
     """Of this sample's report. That an earlier sample's change has gone contradicts nothing."""
     reported: dict[Kind, list[Region]] = {}
     for clone in (each for each in listed.clones if not each.donor):

@@ -11,7 +11,7 @@ import numpy as np
 from partcnv_cli.analysis import DONOR, NORMAL, Analysis
 from partcnv_cli.data.fit import AberrationFit, CloneFit
 from partcnv_cli.data.hypothesis import Aberration
-from partcnv_cli.karyotype.meaning import Karyotype
+from partcnv_cli.karyotype.meaning import Meaning
 from partcnv_cli.karyotype.messages import KaryotypeError
 from partcnv_cli.karyotype.reading import read_karyotype
 from partcnv_cli.karyotype.standing import Shown
@@ -23,7 +23,7 @@ FEWEST_NORMAL = 0.01
 FEWEST_ALIKE = 0.1
 
 
-def suggestion(analysis: Analysis, listed: Karyotype, earlier: Sequence[str]) -> str | None:
+def suggestion(analysis: Analysis, listed: Meaning, earlier: Sequence[str]) -> str | None:
     """`earlier` are the karyotypes of the patient's earlier samples, the latest first."""
     if not (clones := [shown for _, shown in shown_clones(analysis)]):
         return None
@@ -41,7 +41,7 @@ def suggestion(analysis: Analysis, listed: Karyotype, earlier: Sequence[str]) ->
     return suggested_karyotype(clones, sex, so_far, normal=normal, donor=other)
 
 
-def read_all(karyotypes: Sequence[str]) -> Iterator[Karyotype]:
+def read_all(karyotypes: Sequence[str]) -> Iterator[Meaning]:
     """Without one that only the version which stored it could read."""
     for text in karyotypes:
         with suppress(KaryotypeError):

@@ -8,7 +8,7 @@ from scipy import sparse
 
 from partcnv_cli.data.hypothesis import Hypothesis
 from partcnv_cli.data.matrix import CountMatrix
-from partcnv_cli.data.sample import BLOCK_CELLS, Genes
+from partcnv_cli.data.sample import CELLS_AT_ONCE, Genes
 from partcnv_cli.errors import InputError
 from partcnv_cli.simulation.carriers import assign_clones, expression_ratios, truth_table
 from partcnv_cli.simulation.cell_types import CELL_TYPES, normal_expression, sex_factors
@@ -89,10 +89,10 @@ def plant_in_background(
     ratios[:, genes.column] = expression_ratios(hypothesis, design, genes, rng)
     kept = 1 / ratios.max()
     counts = background.counts.copy()
-    for first in range(0, len(groups), BLOCK_CELLS):
-        bounds = counts.indptr[first : first + BLOCK_CELLS + 1]
+    for first in range(0, len(groups), CELLS_AT_ONCE):
+        bounds = counts.indptr[first : first + CELLS_AT_ONCE + 1]
         entries = slice(bounds[0], bounds[-1])
-        group_of = np.repeat(groups[first : first + BLOCK_CELLS], np.diff(bounds))
+        group_of = np.repeat(groups[first : first + CELLS_AT_ONCE], np.diff(bounds))
         chances = np.minimum(kept * ratios[group_of, counts.indices[entries]], 1)
         counts.data[entries] = rng.binomial(counts.data[entries].astype(np.int64), chances)
     return Simulation(

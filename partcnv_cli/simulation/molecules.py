@@ -13,7 +13,7 @@ from partcnv_cli.data.blocks import column_sums
 from partcnv_cli.data.genes import Genes
 from partcnv_cli.data.hypothesis import Hypothesis
 from partcnv_cli.data.region import AUTOSOMES
-from partcnv_cli.data.sample import BLOCK_CELLS
+from partcnv_cli.data.sample import CELLS_AT_ONCE
 from partcnv_cli.errors import InputError
 from partcnv_cli.simulation.carriers import first_haplotype_shares, group_names
 from partcnv_cli.simulation.design import Design
@@ -77,8 +77,8 @@ def simulate_alleles(
     ends = snps.coverage.cumsum()
 
     alts, depths = [], []
-    for first in range(0, len(groups), BLOCK_CELLS):
-        block = counts[first : first + BLOCK_CELLS].tocoo()
+    for first in range(0, len(groups), CELLS_AT_ONCE):
+        block = counts[first : first + CELLS_AT_ONCE].tocoo()
         seen = rng.binomial(block.data.astype(np.int64), covering[block.col])
         cell, gene, seen = block.row[seen > 0], block.col[seen > 0], seen[seen > 0]
         usual = _tilted(copies[groups[first + cell], gene], bias[person[first + cell], gene])

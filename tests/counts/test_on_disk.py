@@ -102,7 +102,7 @@ def test_an_h5ad_file_and_a_list_of_cells(request, tmp_path):
 def test_the_cells_that_are_reduced_at_a_time_change_only_the_rounding(monkeypatch):
     counts = simulated(TWO_CLONES) / MATRIX
     first = pd.read_csv(in_memory()[1] / "cells.tsv", sep="\t")
-    monkeypatch.setattr(reduction, "BLOCK_CELLS", 37)
+    monkeypatch.setattr(reduction, "CELLS_AT_ONCE", 37)
     second = pd.read_csv(results(counts)[1] / "cells.tsv", sep="\t")
     assert (first.filter(like="p_") - second.filter(like="p_")).abs().max().max() < 0.005
 

@@ -9,13 +9,13 @@ from counts.forms import OLD_SYMBOLS, called, refusal, sample, write_h5, write_l
 from support import REAL_DATA, needs_real_data
 
 from partcnv_cli.data.region import CHROMOSOMES
-from partcnv_cli.genome.gene_table import UNKNOWN, shipped_genes
+from partcnv_cli.genome.gene_table import NO_ROW, shipped_genes
 from partcnv_cli.genome.gtf import read_gtf
 
 
 def matched(*names):
     table, names = shipped_genes(), np.array(names, dtype=object)
-    return [None if row == UNKNOWN else table.symbol[row] for row in table.match(names, names)]
+    return [None if row == NO_ROW else table.symbol[row] for row in table.match(names, names)]
 
 
 def genes(*symbols):
@@ -75,8 +75,8 @@ def test_positions_agree_with_an_independent_table():
     near = (table.chromosome[rows] == other["chromosome"]) & (
         abs(table.start[rows] - other["start"]) < 1e6
     )
-    assert (rows != UNKNOWN).mean() > 0.98
-    assert near[rows != UNKNOWN].mean() > 0.999
+    assert (rows != NO_ROW).mean() > 0.98
+    assert near[rows != NO_ROW].mean() > 0.999
 
 
 def gtf_lines(kind="gene", prefix="chr", shift=0, moved=()):

@@ -15,7 +15,7 @@ from partcnv_cli.errors import InputError
 from partcnv_cli.genome.bands import chromosome_length
 from partcnv_cli.io.streams import DamagedError, refusing_rewrites
 
-NUMBERS = {name: n for n, full in enumerate(AUTOSOMES, 1) for name in (full, str(n))}
+AUTOSOME_NUMBERS = {name: n for n, full in enumerate(AUTOSOMES, 1) for name in (full, str(n))}
 BASES = {letter: letter.upper() for letter in "ACGTacgt"}
 # With alleles in a smaller share of the cells, a library is probably missing.
 USUAL_SHARE_OF_CELLS = 0.8
@@ -87,7 +87,7 @@ def _usable_sites(table: pd.DataFrame) -> tuple[np.ndarray, Sites]:
     """The autosomal SNPs of two bases, in genome order, and their rows in `table`."""
     sites = pd.DataFrame(
         {
-            "chromosome": _recoded(table["CHROM"], NUMBERS, 0),
+            "chromosome": _recoded(table["CHROM"], AUTOSOME_NUMBERS, 0),
             "position": table["POS"] - 1,
             "ref": _recoded(table["REF"], BASES, ""),
             "alt": _recoded(table["ALT"], BASES, ""),

@@ -19,16 +19,16 @@ from partcnv_cli.errors import InputError
 from partcnv_cli.io.streams import NO_MEMORY, damaged, open_bytes, open_text
 
 SITE_COLUMNS = {"CHROM": "category", "POS": "int64", "REF": "category", "ALT": "category"}
-VCF_COLUMNS = ("CHROM", "POS", "ID", "REF", "ALT")
+VCF_HEADINGS = ("CHROM", "POS", "ID", "REF", "ALT")
 NUMBAT_COLUMNS = {"cell": "category", **SITE_COLUMNS, "AD": "int64", "DP": "int64"}
 # The 1000 Genomes have 37 million SNPs above a frequency of 0.05%, and RNA covers a few of them.
 MAX_SITES = 20_000_000
 # Some ten times what 100,000 cells give.
-MAX_ENTRIES = 1_000_000_000
-MAX_DEPTH = 2**31 - 1
+MAX_NONZERO = 1_000_000_000
+MAX_DP = 2**31 - 1
 MAX_LINE = 10_000
 # A row of Numbat's takes about 100 bytes to read, and 10,000 cells give a few million.
-MAX_ROWS = 200_000_000
+MAX_RECORDS = 200_000_000
 
 
 @dataclass(frozen=True)
@@ -50,7 +50,7 @@ def read_cellsnp(files: list[Path], threads: int) -> Pileup:
     with open_text(vcf) as file:
         headings = sum(1 for _ in takewhile(lambda line: line.startswith("#"), file))
     with open_text(vcf) as file:
-        layout = {"sep": "\t", "names": VCF_COLUMNS, "usecols": range(len(VCF_COLUMNS))}
+        layout = {"sep": "\t", "names": VCF_HEADINGS, "usecols": range(len(VCF_HEADINGS))}
         types = SITE_COLUMNS | {"ID": object}
         sites = _read_table(vcf, file, dtype=types, skiprows=headings, nrows=expected + 1, **layout)
     with open_text(samples) as file:
@@ -94,9 +94,11 @@ def read_numbat(path: Path) -> Pileup:
     with open_bytes(path) as file:
         layout = {"sep": separator, "names": headings, "skiprows": 1, "na_filter": False}
         wanted = {"usecols": list(NUMBAT_COLUMNS), "dtype": NUMBAT_COLUMNS}
-        rows = _read_table(path, file, nrows=MAX_ROWS + 1, **layout, **wanted)
-    if len(rows) > MAX_ROWS:
-        raise InputError(f"{path} has over {MAX_ROWS:,} rows. Give cellsnp-lite's folder instead.")
+        rows = _read_table(path, file, nrows=MAX_RECORDS + 1, **layout, **wanted)
+    if len(rows) > MAX_RECORDS:
+        raise InputError(
+            f"{path} has over {MAX_RECORDS:,} rows. Give cellsnp-lite's folder instead."
+        )
     if (rows[["AD", "DP"]] < 0).any(axis=None):
         raise damaged(path, "a count is negative")
 
@@ -129,7 +131,7 @@ def _pileup_of(
     threads: int = 1,
 ) -> Pileup:
     base = int(depth.data.max(initial=0)) + 1
-    if base > MAX_DEPTH:
+    if base > MAX_DP:
         raise damaged(path, f"a cell has {base - 1:,} molecules at one site")
     too_many = sizes_disagree(path, "AD, the count of ALT, is above DP, that of REF and ALT")
     if alt.data.max(initial=0) >= base:
@@ -149,7 +151,7 @@ def _pileup_of(
 
 
 def _check_limits(path: Path, *, sites: int = 0, entries: int = 0) -> None:
-    for size, limit, what in ((sites, MAX_SITES, "sites"), (entries, MAX_ENTRIES, "allele counts")):
+    for size, limit, what in ((sites, MAX_SITES, "sites"), (entries, MAX_NONZERO, "allele counts")):
         if size > limit:
             raise InputError(
                 f"{path} has over {limit:,} {what}, which is the limit. "

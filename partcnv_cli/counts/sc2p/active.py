@@ -12,7 +12,7 @@ MAD_TO_SD = 1.4826
 # Log2 values per million lie between 0 and 20, so that gene × STRIDE + value sorts by both.
 STRIDE = 32
 # In log2 units. Real genes spread by 0.4 or more; this keeps identical cells from giving 0.
-MIN_SPREAD = 0.1
+MIN_LOG2_SPREAD = 0.1
 
 
 @dataclass(frozen=True)
@@ -110,10 +110,10 @@ def _moderate_spreads(genes: GeneStatistics) -> np.ndarray:
     """Smyth's (2004) empirical Bayes: a scaled inverse χ² prior, matched to the log variances."""
     usable = genes.spread > 0
     if usable.sum() < 2:
-        return np.maximum(genes.spread, MIN_SPREAD)
+        return np.maximum(genes.spread, MIN_LOG2_SPREAD)
     df = np.where(usable, genes.cells - 1, 0)
     logs = 2 * np.log(genes.spread[usable]) - log_bias(df[usable])
     certainty = prior_df(logs.var(ddof=1), df[usable])
     prior = np.exp(logs.mean() + log_bias(certainty))
     variance = (certainty * prior + df * genes.spread**2) / (certainty + df)
-    return np.maximum(np.sqrt(variance), MIN_SPREAD)
+    return np.maximum(np.sqrt(variance), MIN_LOG2_SPREAD)

@@ -5,7 +5,7 @@ import numpy as np
 # The share of a cell's active genes in each local fit, as in the R package.
 SPAN = 0.8
 # With so wide a span the curve bends slowly, and straight lines between this many knots follow it.
-KNOTS = 32
+CURVE_KNOTS = 32
 # Log2 counts scatter by about 2 around the curve. With fewer genes than this its ends are out by
 # a factor of two, so the cell gets a constant.
 MIN_GENES_FOR_CURVE = 50
@@ -15,8 +15,8 @@ SLOPE_RIDGE = 1e-6
 
 def place_knots(means: np.ndarray) -> np.ndarray:
     """Rising knots: half where the genes are dense, half evenly over their long upper tail."""
-    steps = np.linspace(0, 1, KNOTS // 2)
-    even = np.linspace(means.min(), means.max(), KNOTS // 2)
+    steps = np.linspace(0, 1, CURVE_KNOTS // 2)
+    even = np.linspace(means.min(), means.max(), CURVE_KNOTS // 2)
     return np.unique(np.concatenate([np.quantile(means, steps), even]))
 
 

@@ -23,7 +23,7 @@ from partcnv_cli.karyotype.messages import Notes, Unreadable
 from partcnv_cli.karyotype.net_copies import causes_of, changed_segments
 from partcnv_cli.karyotype.omitted_breakpoints import written_out
 from partcnv_cli.karyotype.person import Person
-from partcnv_cli.karyotype.stemlines import Line
+from partcnv_cli.karyotype.stemlines import CloneLine
 from partcnv_cli.karyotype.written import Event, WrittenClone
 
 # A bracket of chromosomes, of breakpoints or of the long form, unlike one of probes or positions.
@@ -81,7 +81,7 @@ def written_in(item: Item) -> list[WrittenClone]:
 
 
 def changes_in(
-    items: Sequence[Item], assay: Assay, person: Person, lines: Sequence[Line], notes: Notes
+    items: Sequence[Item], assay: Assay, person: Person, lines: Sequence[CloneLine], notes: Notes
 ) -> tuple[list[Finding], list[Item]]:
     """The net changes of events that share their cells, and the items that cannot be read."""
     written = [(item, written_in(item)) for item in items]
@@ -98,13 +98,13 @@ def changes_in(
         ]
         stretch = None if assay.fish else STRETCH.search(item.text, _after_bands(item.text))
         if stretch and len(own) == 1 and own[0].event.head.kind in ("del", "dup", "trp", "qdp"):
-            for each in _net(Line(clone, person, 2, tuple(own)), notes):
+            for each in _net(CloneLine(clone, person, 2, tuple(own)), notes):
                 region = placed(stretch, each.change.region, assay.build, item.position, notes)
                 findings.append(replace(each, change=replace(each.change, region=region)))
         else:
             effects += own
     if effects:
-        findings += _net(Line(in_full[0], person, 2, tuple(effects)), notes)
+        findings += _net(CloneLine(in_full[0], person, 2, tuple(effects)), notes)
     # A deletion by ish is often written with its probe's band alone.
     return [f if assay.fish else replace(f, ends="exact") for f in findings], unread
 
@@ -122,7 +122,7 @@ def _after_bands(text: str) -> int:
     return position.start() if position else len(text)
 
 
-def _describes(event: Event, lines: Sequence[Line]) -> bool:
+def _describes(event: Event, lines: Sequence[CloneLine]) -> bool:
     """Whether it only says what a chromosome of the karyotype holds, and so changes nothing.
 
     The unknown part of an add is not counted yet, unless another event may be where it came from.
@@ -141,7 +141,7 @@ def _describes(event: Event, lines: Sequence[Line]) -> bool:
     return bool(same) and not (new and set(same) == {"add"})
 
 
-def _net(line: Line, notes: Notes) -> Iterator[Finding]:
+def _net(line: CloneLine, notes: Notes) -> Iterator[Finding]:
     causes = causes_of(line.effects)
     for change in changed_segments(line, causes, notes):
         behind = causes_behind(change.region, change.delta > 0, causes)

@@ -15,14 +15,14 @@ from partcnv_cli.karyotype.assays.joining import with_counts, with_patterns
 from partcnv_cli.karyotype.assays.markers import held_by_markers
 from partcnv_cli.karyotype.assays.normal_cells import NormalCells
 from partcnv_cli.karyotype.assays.probes import is_pseudoautosomal
-from partcnv_cli.karyotype.meaning import ChangedSegment, Clone, Count, Finding, Karyotype, Pattern
+from partcnv_cli.karyotype.meaning import ChangedSegment, Clone, Count, Finding, Meaning, Pattern
 from partcnv_cli.karyotype.messages import Caution, Notes, Unreadable, quoted
 from partcnv_cli.karyotype.person import Person
 from partcnv_cli.karyotype.regions import without
-from partcnv_cli.karyotype.stemlines import Line
+from partcnv_cli.karyotype.stemlines import CloneLine
 
 # Two slides show the same cells if the smaller share is at least this part of the larger.
-SAME_CELLS = 2 / 3
+SIMILAR_SHARE = 2 / 3
 EXAMPLES = "nuc ish(D7Z1,D7S486)x1[150/200] or arr[GRCh38] 5q14.3q34(86000000_165000000)x1[0.6]"
 
 Counted = dict[Region, int]  # the change of copies at each place
@@ -58,8 +58,8 @@ class Observed:
 
 
 def with_assay(
-    karyotype: Karyotype, assay: Assay, patient: Person, lines: Sequence[Line], notes: Notes
-) -> Karyotype:
+    karyotype: Meaning, assay: Assay, patient: Person, lines: Sequence[CloneLine], notes: Notes
+) -> Meaning:
     seen = list(_all_seen(assay, notes))
     own, donors = ([each for each in seen if each.donor == donor] for donor in (False, True))
     transplanted = any(clone.donor for clone in karyotype.clones)
@@ -275,7 +275,7 @@ def _elsewhere(seen: Observed, beside: Sequence[Observed], normal: NormalCells) 
     found = {place: 0 for place, deltas in _at_each_place(beside, normal).items() if deltas == {0}}
     for other in beside:
         least, most = sorted((seen.fraction or 0, other.fraction or 0))
-        if not (seen.apart or other.apart) and least >= SAME_CELLS * most > 0:
+        if not (seen.apart or other.apart) and least >= SIMILAR_SHARE * most > 0:
             deltas = _counted(other, normal, Notes())
             broad = (c.place for c in other.copies if not normal.is_focal(c, deltas))
             found |= {place: deltas[place] for place in broad if deltas.get(place)}

@@ -31,18 +31,18 @@ ITEM = re.compile(
     re.IGNORECASE | re.VERBOSE,
 )
 # Spaces that an export dropped, and older forms.
-SPELLINGS = (
+RESPELLINGS = (
     (r"(?<=\w\w)(con|sep)(?=[\w']{2})", r" \1 "),
     (r"^amp\s*(\([a-z].*\))$", r"\1amp"),
     (r"^\(xy\)", "(X,Y)"),
 )
 ROUND_COUNT = re.compile(r"\(\s*([\d.,]+\s*%|\d+\s*/\s*\d+)\s*\)$")
-JOINED_REMARK = re.compile(r"(?<=[\d)])_[a-z]{2}.*", re.IGNORECASE | re.DOTALL)
+REMARK_AFTER_ITEM = re.compile(r"(?<=[\d)])_[a-z]{2}.*", re.IGNORECASE | re.DOTALL)
 # The top of a range that has none, as in x>2.
 COUNTLESS = 1000
 # Copies that amp is taken to add: five signals are the usual threshold for the word.
 AMPLIFIED = 3
-SHARE = r"\d{0,3}\.?\d{1,4}"
+WRITTEN_SHARE = r"\d{0,3}\.?\d{1,4}"
 # Real results have up to about a hundred.
 MOST_ITEMS = 500
 
@@ -144,7 +144,7 @@ def _items(text: str, offset: int, fish: bool, donor: bool) -> Iterator[Item]:
 
 def _with_remark(item: Item, fish: bool) -> list[Item]:
     """The item with its tree, and then any words that are joined on: (8)x3_see_comment."""
-    tree, remark = tree_of(item.text, fish), JOINED_REMARK.search(item.text)
+    tree, remark = tree_of(item.text, fish), REMARK_AFTER_ITEM.search(item.text)
     if not tree and remark and (head := tree_of(item.text[: remark.start()], fish)):
         words = Item(remark[0], item.position + remark.start(), None, False, item.donor, None)
         return [replace(item, text=item.text[: remark.start()], tree=head), words]
@@ -152,7 +152,7 @@ def _with_remark(item: Item, fish: bool) -> list[Item]:
 
 
 def tree_of(body: str, fish: bool) -> Tree | None:
-    for written, proper in SPELLINGS:
+    for written, proper in RESPELLINGS:
         body = re.sub(written, proper, body, flags=re.IGNORECASE)
     try:
         grammar = parser("assays", "signals", "segments", keep_all_tokens=False)
@@ -186,7 +186,7 @@ def share_of(item: Item, assay: Assay, counted: int) -> tuple[float | None, int 
         # One count of metaphases says how many show it, and not how many were looked at.
         if counted > int(count) or (assay.interphase and counted):
             share, total = int(count) / counted, counted
-    elif match := re.fullmatch(rf"~?({SHARE})(?:%?[-~]({SHARE}))?(%?)", count):
+    elif match := re.fullmatch(rf"~?({WRITTEN_SHARE})(?:%?[-~]({WRITTEN_SHARE}))?(%?)", count):
         share = (float(match[1]) + float(match[2] or match[1])) / 2 / (100 if match[3] else 1)
     if share is not None and share > 1:
         raise Unreadable(

@@ -12,7 +12,7 @@ from partcnv_cli.karyotype.meaning import (
     ChangedSegment,
     Clone,
     Finding,
-    Karyotype,
+    Meaning,
     Pattern,
     bands_of,
     causes_behind,
@@ -26,16 +26,16 @@ UNCOUNTED = 100
 # Bases. Banding cannot see less, so a smaller segment is not the change that it saw.
 VISIBLE = 5_000_000
 # Two regions with known ends are the same if each covers this much of the other.
-NEARLY_ALL = 0.8
+SAME_EXTENT = 0.8
 # A change that covers less of what a finding says is changed falls short of it.
-MOST = 0.5
+MAJORITY = 0.5
 
-Carriers = tuple[int, ...]  # places in `Karyotype.clones`
+Carriers = tuple[int, ...]  # places in `Meaning.clones`
 # What takes a change's place, or None if it stays as it is.
 Redraw = Callable[[ChangedSegment], Sequence[ChangedSegment] | None]
 
 
-def with_patterns(karyotype: Karyotype, patterns: Sequence[Pattern]) -> Karyotype:
+def with_patterns(karyotype: Meaning, patterns: Sequence[Pattern]) -> Meaning:
     """A finding that repeats a change adds to that change. The others form further clones."""
     karyotype = _with_ends(karyotype, [f for pattern in patterns for f in pattern.findings])
     clones, notes = list(karyotype.clones), list(karyotype.notes)
@@ -73,10 +73,10 @@ def _repeats(finding: Finding, change: ChangedSegment) -> bool:
     if not (finding.touches(change) and finding.fits(change)):
         return False
     if finding.ends == "exact":
-        return min(covered(region, [found]), covered(found, [region])) >= NEARLY_ALL
+        return min(covered(region, [found]), covered(found, [region])) >= SAME_EXTENT
     if any(holds(region, place) for place in finding.spared):
         return False
-    return finding.ends == "unknown" or covered(finding.core, [region]) >= MOST
+    return finding.ends == "unknown" or covered(finding.core, [region]) >= MAJORITY
 
 
 def _has(clone: Clone, finding: Finding) -> bool:
@@ -105,7 +105,7 @@ def _pool(
     clones: list[Clone],
     shares: dict[Carriers, float],
     nuclei: dict[Carriers, int],
-    given: Karyotype,
+    given: Meaning,
 ) -> None:
     """Give the carriers of each repeated change the share that all the counted cells show."""
     settled: dict[int, float] = {}
@@ -163,7 +163,7 @@ def _clone(name: str, group: Sequence[Pattern]) -> Clone:
     )
 
 
-def _with_ends(karyotype: Karyotype, findings: Sequence[Finding]) -> Karyotype:
+def _with_ends(karyotype: Meaning, findings: Sequence[Finding]) -> Meaning:
     """Each change takes the ends of an array's segments, and reaches as far as others show it."""
     banded = [change for clone in _banded(karyotype) for change in clone.changes]
     nearest: dict[Region, list[Finding]] = {}
@@ -177,7 +177,9 @@ def _with_ends(karyotype: Karyotype, findings: Sequence[Finding]) -> Karyotype:
         near = [each for each in nearest.get(change.region, ()) if each.touches(change)]
         if segments := [each for each in near if each.ends == "exact"]:
             return _as_segments(change, segments, _may_be_partial(change, karyotype))
-        wider = [f.core for f in near if f.fits(change) and covered(f.core, [change.region]) < MOST]
+        wider = [
+            f.core for f in near if f.fits(change) and covered(f.core, [change.region]) < MAJORITY
+        ]
         # A centromere stands for all its chromosome, and so for no end.
         wider = [core for core in wider if core.end - core.start > 2]
         return [replace(change, region=spanning(change.region, *wider))] if wider else None
@@ -186,8 +188,8 @@ def _with_ends(karyotype: Karyotype, findings: Sequence[Finding]) -> Karyotype:
 
 
 def with_counts(
-    karyotype: Karyotype, deltas: Mapping[Region, Collection[int]], source: str
-) -> Karyotype:
+    karyotype: Meaning, deltas: Mapping[Region, Collection[int]], source: str
+) -> Meaning:
     """A change gives way where no cell shows it. `deltas` are those of all patterns at a place."""
 
     def redraw(change: ChangedSegment) -> list[ChangedSegment] | None:
@@ -209,13 +211,13 @@ def with_counts(
     return _redrawn(karyotype, redraw, source) if deltas else karyotype
 
 
-def _banded(karyotype: Karyotype) -> Iterator[Clone]:
+def _banded(karyotype: Meaning) -> Iterator[Clone]:
     for clone in karyotype.clones:
         if not (clone.donor or clone.assay):
             yield from (clone, *clone.variants)
 
 
-def _carriers(change: ChangedSegment, karyotype: Karyotype) -> list[Clone]:
+def _carriers(change: ChangedSegment, karyotype: Meaning) -> list[Clone]:
     return [c for c in _banded(karyotype) if any(_alike(change, each) for each in c.changes)]
 
 
@@ -225,7 +227,7 @@ def _alike(one: ChangedSegment, other: ChangedSegment) -> bool:
 
 
 def _at_every_ploidy(
-    change: ChangedSegment, karyotype: Karyotype, redraw: Redraw
+    change: ChangedSegment, karyotype: Meaning, redraw: Redraw
 ) -> list[ChangedSegment]:
     """Clones that had one dosage keep one, since they are one clone to the models."""
     alike = (c for clone in _banded(karyotype) for c in clone.changes if _alike(change, c))
@@ -238,7 +240,7 @@ def _at_every_ploidy(
     ]
 
 
-def _may_be_partial(change: ChangedSegment, karyotype: Karyotype) -> bool:
+def _may_be_partial(change: ChangedSegment, karyotype: Meaning) -> bool:
     """Whether a part of what seems lost may sit in a marker, as it often does in -5,+mar."""
     return change.delta < 0 and all(clone.unidentified for clone in _carriers(change, karyotype))
 
@@ -255,7 +257,7 @@ def _as_segments(
     if change.region in map(widened, same) or sum(r.end - r.start for r in same) < VISIBLE:
         return None
     whole = change.region == whole_chromosome(change.region.chromosome)
-    if whole and not partial and covered(change.region, same) < NEARLY_ALL:
+    if whole and not partial and covered(change.region, same) < SAME_EXTENT:
         return None
     return [
         replace(change, region=each.change.region) if each.fits(change) else each.change
@@ -269,7 +271,7 @@ def _kept_out(spared: Region, shown: Sequence[Region]) -> list[Region]:
     return [bound_at(spared, shown), *(a for a in arms if not any(holds(a, p) for p in shown))]
 
 
-def _redrawn(karyotype: Karyotype, redraw: Redraw, source: str) -> Karyotype:
+def _redrawn(karyotype: Meaning, redraw: Redraw, source: str) -> Meaning:
     notes = Notes(karyotype.notes)
 
     def corrected(clone: Clone) -> Clone:

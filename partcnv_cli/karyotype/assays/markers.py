@@ -11,7 +11,7 @@ from partcnv_cli.karyotype.assays.items import Assay, Item
 from partcnv_cli.karyotype.assays.probes import locus_of
 from partcnv_cli.karyotype.effects import BALANCED
 from partcnv_cli.karyotype.messages import Notes
-from partcnv_cli.karyotype.stemlines import Line
+from partcnv_cli.karyotype.stemlines import CloneLine
 from partcnv_cli.karyotype.written import UNNAMED, Event, Operation, WrittenClone
 
 # What a marker may turn out to be, the likeliest first. The last are as often cryptic changes of
@@ -49,7 +49,7 @@ def with_markers_named(
     return [clone if clone.donor else _rewritten(clone, named) for clone in clones]
 
 
-def held_by_markers(assay: Assay, lines: Sequence[Line]) -> dict[Region, set[int]]:
+def held_by_markers(assay: Assay, lines: Sequence[CloneLine]) -> dict[Region, set[int]]:
     """The change of copies at each probe of a missing chromosome that a marker holds a part of.
 
     In -5,+mar.ish der(5)(D5S23+,EGR1-), the first is not lost and the second is.

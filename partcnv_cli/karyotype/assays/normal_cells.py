@@ -10,14 +10,14 @@ from partcnv_cli.karyotype.messages import Notes
 from partcnv_cli.karyotype.net_copies import net_at
 from partcnv_cli.karyotype.person import Person
 from partcnv_cli.karyotype.regions import centromere_of, holds
-from partcnv_cli.karyotype.stemlines import Line
+from partcnv_cli.karyotype.stemlines import CloneLine
 from partcnv_cli.karyotype.written import Range
 
 
 @dataclass(frozen=True)
 class NormalCells:
     person: Person
-    lines: Sequence[Line]  # the patient's banded clones
+    lines: Sequence[CloneLine]  # the patient's banded clones
     ploidy: int | None  # that the assay states
     inborn: Sequence[Copies]  # what the assay marks as constitutional
 
@@ -82,7 +82,7 @@ class NormalCells:
         return delta
 
 
-def _broken(place: Region, extra: int, lines: Sequence[Line]) -> bool:
+def _broken(place: Region, extra: int, lines: Sequence[CloneLine]) -> bool:
     """Whether a balanced event of the karyotype cuts the locus, and so explains a third signal."""
     balanced = (e.event.head for line in lines for e in line.effects if not e.profiles)
     cuts = (Region(name, cut.start, cut.end) for head in balanced for name, cut in head.located)

@@ -12,7 +12,7 @@ from partcnv_cli.karyotype.regions import centromere_of, holds, read_region
 
 # D8Z2 is a repeat of chromosome 8's centromere, and CEP8, SE8 and the like are makers' names for
 # it. A paint, too, counts whole chromosomes.
-WHOLE = re.compile(
+CENTRIC = re.compile(
     r"D(\d+|[XY])Z\d*|(?:CEP|CEN|SE|XCE|CCP|CSP|WCP|XCP|CHR)-?(\d\d?|[XY])|(\d+|[XY])CEN"
 )
 TELOMERE = re.compile(r"(\d+|[XY])([PQ])(?:TEL|TER|SUBTEL)\d*|(?:SUB)?TEL(\d+|[XY])([PQ])")
@@ -58,7 +58,7 @@ def usual_probe(region: Region) -> str | None:
     """The most usual one that lies in a region. A centromere's is for a whole chromosome."""
     whole = widened(region) == whole_chromosome(region.chromosome)
     for name in _shipped("usual_probes.tsv")[region.chromosome].split():
-        if whole or (not WHOLE.fullmatch(name) and (at := _locus(name)) and holds(region, at)):
+        if whole or (not CENTRIC.fullmatch(name) and (at := _locus(name)) and holds(region, at)):
             return name
     return None
 
@@ -68,7 +68,7 @@ def probe_beside(region: Region, margin: int) -> str | None:
     bands = whole_bands(region)
     end = min(bands.end + margin, whole_chromosome(region.chromosome).end)
     name = usual_probe(Region(region.chromosome, max(bands.start - margin, 0), end))
-    return name if name and name != usual_probe(region) and not WHOLE.fullmatch(name) else None
+    return name if name and name != usual_probe(region) and not CENTRIC.fullmatch(name) else None
 
 
 def _respelled(name: str) -> Region | None:
@@ -79,7 +79,7 @@ def _respelled(name: str) -> Region | None:
 
 def _locus(name: str) -> Region | None:
     name = _shipped("probes.tsv").get(name, name)
-    whole = WHOLE.fullmatch(name)
+    whole = CENTRIC.fullmatch(name)
     if whole and (chromosome := f"chr{whole[whole.lastindex or 0]}") in CHROMOSOMES:
         return centromere_of(chromosome)
     with suppress(InputError):

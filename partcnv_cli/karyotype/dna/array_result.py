@@ -18,7 +18,7 @@ from partcnv_cli.karyotype.dna.builds import in_grch38
 from partcnv_cli.karyotype.dna.changes import Calls, DnaChange, covered_bases, weighted_median
 from partcnv_cli.karyotype.dna.files import read_segment_rows
 from partcnv_cli.karyotype.dna.segments import Segments, parsed_segments
-from partcnv_cli.karyotype.meaning import Karyotype
+from partcnv_cli.karyotype.meaning import Meaning
 from partcnv_cli.karyotype.messages import Notes
 from partcnv_cli.karyotype.person import Person
 from partcnv_cli.karyotype.reading import read_karyotype
@@ -30,9 +30,9 @@ USUAL_OF_X_AND_Y = {"male": (1, 1), "female": (2, 0), None: (np.nan, np.nan)}
 MOST_OVERLAP = 0.3
 
 
-def read_with_dna(karyotype: str | None, path: Path, sample: str | None = None) -> Karyotype:
+def read_with_dna(karyotype: str | None, path: Path, sample: str | None = None) -> Meaning:
     """The meaning of a file of segments, and of the karyotype that it joins, if there is one."""
-    alone = Karyotype() if karyotype is None else read_karyotype(karyotype)
+    alone = Meaning() if karyotype is None else read_karyotype(karyotype)
     notes = Notes()
     result = array_result(path, sample, alone.sex, notes)
     assays = list(assays_in(Token("SUFFIX", result, start_pos=0), donor=False))

@@ -16,7 +16,7 @@ SMALLEST, SMALLEST_LOH = 5_000_000, 10_000_000
 # The bases of evidence that an end costs, so that a change bridges up to twice as many.
 END_BASES = 2_000_000
 # Evidence for each base: of a change's direction with other copies, and of a gap among segments.
-OTHER_COPIES, GAP = 0.6, -0.1
+OTHER_COPIES, UNCOVERED = 0.6, -0.1
 # Copies that are a fraction count as changed from this far off a whole number.
 SUBCLONAL = 0.25
 # A change's `step` beside the gains and losses of copies. Further copies are one state.
@@ -82,7 +82,7 @@ def ratio_calls(segments: Segments) -> Calls:
 
 def large_changes(segments: Segments, calls: Calls) -> list[DnaChange]:
     # A file with no unchanged segment lists only changes, and so what it leaves out is unchanged.
-    gap = GAP if (calls.evidence < 0).any() else -1
+    gap = UNCOVERED if (calls.evidence < 0).any() else -1
     numbers = np.unique(segments.chromosome[calls.evidence > 0]).tolist()
     return [each for number in numbers for each in _changes_on(number, segments, calls, gap)]
 
@@ -122,7 +122,7 @@ def _before(number: int, positions: np.ndarray | int) -> np.ndarray:
 def _changes_on(number: int, segments: Segments, calls: Calls, gap: float) -> Iterator[DnaChange]:
     rows = np.flatnonzero((segments.chromosome == number) & np.isfinite(calls.step))
     start, end = segments.start[rows], segments.end[rows]
-    if gap == GAP:
+    if gap == UNCOVERED:
         # Probes and baits stop short of a chromosome's ends.
         length = chromosome_length(CHROMOSOMES[number])
         unmeasured = np.diff(_before(number, np.array([0, start.min(), end.max(), length])))

@@ -3,7 +3,7 @@
 import re
 
 # As `column_key` writes them, with or without any _. Of several of one row, the first is read.
-NAMES = {
+COLUMN_NAMES = {
     "sample": "sample sample_id sample_name tumor_sample_barcode file id",
     "chromosome": "chromosome chrom chr contig seqnames",
     "start": "start start_pos loc_start seg_start chromstart start_position min",
@@ -17,7 +17,9 @@ NAMES = {
     " cnlr_median seg_median_logr median_log2ratio mean_log2ratio log2_ratio logr seg_cn",
     "share": "cf_em cf",  # of all the cells, not of the tumour's
 }
-KNOWN = frozenset(name for names in NAMES.values() for name in names.replace("_", "").split())
+KNOWN = frozenset(
+    name for names in COLUMN_NAMES.values() for name in names.replace("_", "").split()
+)
 # IGV and GISTIC go by position, whatever the header says. The log ratio is last.
 BY_POSITION = ("sample", "chromosome", "start", "end")
 
@@ -37,11 +39,11 @@ def state_of(word: str) -> str | None:
 
 
 def roles_of(keys: list[str]) -> dict[str, str]:
-    """Each row of `NAMES` -> the file's column for it."""
+    """Each row of `COLUMN_NAMES` -> the file's column for it."""
     spelt = {key.replace("_", ""): key for key in reversed(keys)}
     roles = {
         role: found[0]
-        for role, names in NAMES.items()
+        for role, names in COLUMN_NAMES.items()
         if (found := [spelt[name] for name in names.replace("_", "").split() if name in spelt])
     }
     # Numbat's `sample` numbers the pools of one tumour's cells. A later `id` numbers the segments.

@@ -17,10 +17,10 @@ MOST_SEGMENTS = 100_000
 SHOWN_SAMPLES = 5
 VALUES = {"copies", "major", "state", "log_ratio"}
 LIKE_A_SEG_ROW = re.compile(r"[^\t]*\t(chr)?(\d\d?|x|y)(\t\d[\d,.e+]*){2}\t.+", re.IGNORECASE)
-WHOLE = re.compile(r"\d*|NA")
+WHOLE_NUMBER = re.compile(r"\d*|NA")
 VCF_COLUMNS = 9
 
-Values = dict[str, str]  # by the rows of `NAMES`
+Values = dict[str, str]  # by the rows of `COLUMN_NAMES`
 
 
 @dataclass(frozen=True)
@@ -78,7 +78,7 @@ def _columns(path: Path, rows: list[Row]) -> tuple[int, dict[str, int]]:
         if LIKE_A_SEG_ROW.fullmatch("\t".join(row.cells)):
             last = len("\t".join(row.cells).rstrip().split("\t")) - 1
             values = {cell for each in rows[number:] for cell in each.cells[last : last + 1]}
-            if values - {"0"} and all(map(WHOLE.fullmatch, values)):  # copies, or probes
+            if values - {"0"} and all(map(WHOLE_NUMBER.fullmatch, values)):  # copies, or probes
                 raise unnamed
             return number, by_position | {"log_ratio": last}
         keys = list(map(column_key, row.cells))

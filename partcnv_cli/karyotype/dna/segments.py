@@ -23,7 +23,7 @@ GROUPED_DIGITS = re.compile(r"\d{1,3}(?:[,.'’\s]\d{3})+")
 LOCATION = re.compile(
     r"(\d\d?|[xy])(?::|[pq][\d.pq]*\()\s*([\d,]+)\s*[-_]\s*([\d,]+)", re.IGNORECASE
 )
-NUMBERS = ("copies", "major", "minor", "log_ratio", "share")
+NUMERIC_ROLES = ("copies", "major", "minor", "log_ratio", "share")
 # No position, count of copies or log ratio is as large.
 LARGEST = 1e10
 
@@ -54,13 +54,13 @@ def parsed_segments(read: SegmentRows) -> Segments:
     for line, values in read.rows:
         try:
             if place := _place(values):
-                rows.append((*place, *(_number(values.get(role, "")) for role in NUMBERS)))
+                rows.append((*place, *(_number(values.get(role, "")) for role in NUMERIC_ROLES)))
                 words.append((line, values.get("state", "")))
         except InputError as error:
             raise InputError(f"{read.path}, line {line}: {error}") from None
     if read.rows and not rows:
         raise InputError(f"{read.path} has no segment on chromosomes 1 to 22, X or Y. Check it.")
-    table = np.array(rows, dtype=float).reshape(-1, 3 + len(NUMBERS))
+    table = np.array(rows, dtype=float).reshape(-1, 3 + len(NUMERIC_ROLES))
     chromosome, start, end, copies, major, minor, log_ratio, share = list(table.T)
     copies = np.where(np.isnan(copies), major + minor, copies).clip(0)
     measured = np.isfinite(copies) | np.isfinite(log_ratio)

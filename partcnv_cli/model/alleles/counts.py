@@ -33,7 +33,7 @@ class AlleleCounts:
 
     sites: Sites  # (SNPs,)
     person: np.ndarray  # (SNPs,)
-    kinds: np.ndarray  # (SNPs, KINDS) beforehand
+    kinds: np.ndarray  # (SNPs, SITE_KINDS) beforehand
     block: np.ndarray  # (SNPs,) rising from 0. No block crosses a bin's end
     bin_firsts: np.ndarray  # (bins + 1,) in the SNPs
     snp_firsts: np.ndarray  # (SNPs + 1,) in the entries
@@ -139,7 +139,7 @@ class AlleleCounts:
 
     @cached_property
     def balanced_kinds(self) -> np.ndarray:
-        """(SNPs, KINDS), were no class imbalanced."""
+        """(SNPs, SITE_KINDS), were no class imbalanced."""
         chances = self.chances(0.5)[0]
         return snps.kinds_of(snps.posterior(self.counts, chances, self.kinds)[0])
 

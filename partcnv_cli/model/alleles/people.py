@@ -38,7 +38,7 @@ OTHER_PERSON = (
 class People:
     likelihood: np.ndarray  # (people, cells), 1 for each cell's likeliest
     patient: int | None  # where an earlier sample's genotypes tell
-    known: np.ndarray | None = None  # (sites, KINDS) the patient's, from that sample
+    known: np.ndarray | None = None  # (sites, SITE_KINDS) the patient's, from that sample
 
     def __len__(self) -> int:
         return len(self.likelihood)
@@ -56,7 +56,7 @@ def site_keys(sites: Sites) -> np.ndarray:
 
 
 def known_kinds(sites: Sites, earlier: Haplotypes) -> np.ndarray:
-    """(sites, KINDS) as an earlier sample showed them; 0 for a site that it lacked."""
+    """(sites, SITE_KINDS) as an earlier sample showed them; 0 for a site that it lacked."""
     _, rows, others = np.intersect1d(
         site_keys(sites), site_keys(earlier.sites), return_indices=True
     )

@@ -6,7 +6,7 @@ counts with one read or two, since further ones mostly repeat the same burst or 
 
 import numpy as np
 
-from partcnv_cli.data.alleles import KINDS
+from partcnv_cli.data.alleles import SITE_KINDS
 from partcnv_cli.model.em import expit
 
 # Measured on real alleles: the other allele's share at a homozygous site, and the mean and SD of a
@@ -26,7 +26,7 @@ MOST_CELLS = 300.0
 BIASES = BIAS_MEAN + BIAS_SD * np.linspace(-4, 4, 17)
 FALSE_SHARES = expit(np.linspace(-4, 4, 17))
 # Each state's kind, and its chance within that kind. Biases have Student's tails.
-KIND = np.repeat(np.arange(len(KINDS)), [1, 1, len(BIASES), len(BIASES), len(FALSE_SHARES)])
+KIND = np.repeat(np.arange(len(SITE_KINDS)), [1, 1, len(BIASES), len(BIASES), len(FALSE_SHARES)])
 _HEIGHT = np.concatenate(
     [[1, 1], *[(1 + ((BIASES - BIAS_MEAN) / BIAS_SD) ** 2 / 6) ** -3.5] * 2, np.ones(17)]
 )
@@ -73,7 +73,7 @@ def posterior(
     """Each SNP's states (SNPs, states), and its log marginal likelihood (SNPs,).
 
     `counts` (SNPs, columns) are cells, `chances` (columns, states) what each column shows, and
-    `kinds` (SNPs, KINDS) the prior.
+    `kinds` (SNPs, SITE_KINDS) the prior.
     """
     # With a row for each state, every step runs along the long axis.
     counts = counts.astype(np.float32)
@@ -93,14 +93,14 @@ def weights(cells: np.ndarray) -> np.ndarray:
 
 
 def kinds_of(states: np.ndarray) -> np.ndarray:
-    """From (SNPs, states) to (SNPs, KINDS)."""
-    return states @ np.eye(len(KINDS), dtype=np.float32)[KIND]
+    """From (SNPs, states) to (SNPs, SITE_KINDS)."""
+    return states @ np.eye(len(SITE_KINDS), dtype=np.float32)[KIND]
 
 
 def fit_kinds(counts: np.ndarray, chromosome: np.ndarray, repeats: float) -> np.ndarray:
-    """(KINDS,) the sites' shares, by EM from counts (SNPs, PATTERNS). They differ by file."""
+    """(SITE_KINDS,) the sites' shares, by EM from counts (SNPs, PATTERNS). They differ by file."""
     counts, chromosome = (each[:: len(counts) // 10_000 + 1] for each in (counts, chromosome))
-    even = np.ones((len(counts), len(KINDS)), dtype=np.float32)
+    even = np.ones((len(counts), len(SITE_KINDS)), dtype=np.float32)
     likelihood = kinds_of(posterior(counts, pattern_chances(np.array([0.5]), repeats)[0], even)[0])
     kinds, mixed = even[0], np.array([1 - FALSE_SHARE, 1 - FALSE_SHARE, 2 * FALSE_SHARE]) / 2
     for _ in range(15):

@@ -22,7 +22,7 @@ MINOR_SHARES = np.array([0.0, 0.04, 0.12, 0.22, 0.33, 0.5])
 
 
 def learnt_kinds(clones: Clones, evidence: AlleleEvidence) -> np.ndarray:
-    """(SNPs, KINDS), given the final tree."""
+    """(SNPs, SITE_KINDS), given the final tree."""
     alleles, kinds = evidence.snps, evidence.snps.balanced_kinds.copy()
     for own, minor in evidence.imbalanced(clones.genomes):
         kinds[own] = snps.kinds_of(alleles.learn(own, minor, clones.optimum.blind).states)

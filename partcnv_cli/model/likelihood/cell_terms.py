@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from partcnv_cli.data.blocks import Result, in_threads, slices
+from partcnv_cli.data.blocks import Done, in_threads, slices
 from partcnv_cli.data.sample import HELD_CELLS
 
 # The region effects' curvature is smooth in the cells, so this many give it.
@@ -31,7 +31,7 @@ class Cells:
         """Of the cells whose scores are held at a time."""
         return slices(len(self.cluster), HELD_CELLS + HELD_CELLS // 10)
 
-    def in_blocks(self, work: Callable[[slice], Result]) -> Iterator[Result]:
+    def in_blocks(self, work: Callable[[slice], Done]) -> Iterator[Done]:
         return in_threads(work, self.blocks, min(self.threads, len(self.blocks)))
 
     @property

@@ -5,7 +5,7 @@ from functools import partial, reduce
 import numpy as np
 
 from partcnv_cli.data.blocks import slices
-from partcnv_cli.data.sample import BLOCK_CELLS
+from partcnv_cli.data.sample import CELLS_AT_ONCE
 from partcnv_cli.model.mixture.mixture import Mixture, Parameters, Posterior, Scores
 
 
@@ -55,4 +55,4 @@ def _score_products(mixture: Mixture, found: Scores) -> np.ndarray:
         scores = np.vstack([*effects, *(mixture.by_ratio @ score), *slopes])
         return (scores @ scores.T).astype(float)
 
-    return reduce(np.add, map(products, slices(design.shape[1], BLOCK_CELLS * 4)))
+    return reduce(np.add, map(products, slices(design.shape[1], CELLS_AT_ONCE * 4)))

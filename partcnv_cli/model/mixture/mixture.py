@@ -12,7 +12,7 @@ from functools import cached_property, reduce
 
 import numpy as np
 
-from partcnv_cli.data.blocks import Result
+from partcnv_cli.data.blocks import Done
 from partcnv_cli.data.sample import HELD_CELLS
 from partcnv_cli.model.em import Ascent
 from partcnv_cli.model.likelihood.cell_terms import Cells, by_rows
@@ -145,14 +145,14 @@ class Mixture:
         return Posterior(sum(fits), np.hstack(classes), np.hstack(prior))
 
     def in_blocks(
-        self, at: Parameters, use: Callable[[Scores], Result], tilt: np.ndarray | None = None
-    ) -> Iterator[Result]:
+        self, at: Parameters, use: Callable[[Scores], Done], tilt: np.ndarray | None = None
+    ) -> Iterator[Done]:
         """The E step. `tilt` (classes,) adds to each class's log likelihood, for derivatives."""
         effects = at.effects.astype(np.float32)
         log_ratio = np.einsum("sm,sml->l", at.response, self.by_ratio).clip(-8, 4)
         ratio = np.exp(log_ratio, dtype=np.float32)[:, None]
 
-        def work(cells: slice) -> Result:
+        def work(cells: slice) -> Done:
             expected, likelihood = (
                 self._whole if len(self.cells.blocks) == 1 else self._counts(cells)
             )

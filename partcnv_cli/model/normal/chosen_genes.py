@@ -10,7 +10,7 @@ import numpy as np
 from partcnv_cli.data.blocks import slices
 from partcnv_cli.data.genes import Genes
 from partcnv_cli.data.region import Region
-from partcnv_cli.data.sample import BLOCK_CELLS, Sample
+from partcnv_cli.data.sample import CELLS_AT_ONCE, Sample
 from partcnv_cli.model.sex import XIST
 from partcnv_cli.model.state import CACHED_GENES, arm_names
 
@@ -116,7 +116,7 @@ def _divided(cuts: Sequence[int], size: float) -> np.ndarray:
 def _gene_totals(sample: Sample, cells: np.ndarray) -> np.ndarray:
     """(2, genes) for `sample.genes`: the cells that have a count, and those that have several."""
     seen = np.zeros(2 * sample.counts.shape[1], dtype=int)
-    for part in slices(len(cells), BLOCK_CELLS // 4):
+    for part in slices(len(cells), CELLS_AT_ONCE // 4):
         block = sample.by_cell(cells[part])
         seen += np.bincount(2 * block.indices + (block.data > 1), minlength=len(seen))
     once, several = seen.reshape(-1, 2)[sample.genes.column].T

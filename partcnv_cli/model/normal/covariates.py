@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from partcnv_cli.data.genes import Genes
-from partcnv_cli.data.profiles import PSEUDOCOUNT, Profiles
+from partcnv_cli.data.profiles import PSEUDO_CPM, Profiles
 from partcnv_cli.genome.bands import chromosome_length
 from partcnv_cli.genome.traits import gc_percent
 
@@ -55,7 +55,7 @@ def gene_covariates(genes: Genes, traits: np.ndarray, profiles: Sequence[Profile
         level = np.nansum(logged, axis=1) / np.maximum(seen.sum(axis=1), 1)
         parts.append(np.where(seen, logged - level[:, None], 0))
     profiled, contrasts = seen.any(axis=1), np.hstack(parts)
-    level[~profiled] = np.log(PSEUDOCOUNT)
+    level[~profiled] = np.log(PSEUDO_CPM)
     level -= level.mean()
     spread = np.linalg.norm(contrasts, axis=1) / np.sqrt(np.count_nonzero(contrasts, axis=1) + 1)
     main = contrasts @ np.linalg.eigh(contrasts.T @ contrasts)[1][:, -CURVED_CONTRASTS:]

@@ -6,7 +6,7 @@ import numpy as np
 
 from partcnv_cli.data.blocks import in_threads
 from partcnv_cli.data.progress import Progress
-from partcnv_cli.data.sample import BLOCK_CELLS, Sample
+from partcnv_cli.data.sample import CELLS_AT_ONCE, Sample
 from partcnv_cli.model.normal.cell_noise import cell_statistics
 from partcnv_cli.model.normal.chosen_genes import ChosenGenes
 from partcnv_cli.model.normal.likeness import Likeness
@@ -49,7 +49,7 @@ class Reducer:
         shapes = self._block(counts[:, :1], fitted[:1])
         arrays = [np.empty((*each.shape[:-1], cells), dtype=np.float32) for each in shapes]
         order = np.concatenate([fitted, np.delete(np.arange(cells), fitted)])
-        starts = [*range(0, len(fitted), BLOCK_CELLS), *range(len(fitted), cells, BLOCK_CELLS)]
+        starts = [*range(0, len(fitted), CELLS_AT_ONCE), *range(len(fitted), cells, CELLS_AT_ONCE)]
 
         def fill(part: slice) -> int:
             own, columns = order[part], self.genes.genes.column

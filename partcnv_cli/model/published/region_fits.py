@@ -10,7 +10,7 @@ from partcnv_cli.data.fit import AberrationFit
 from partcnv_cli.data.genes import Genes
 from partcnv_cli.data.hypothesis import AberrantClone, Aberration, Hypothesis
 from partcnv_cli.data.region import Region
-from partcnv_cli.data.sample import BLOCK_CELLS, Sample
+from partcnv_cli.data.sample import CELLS_AT_ONCE, Sample
 from partcnv_cli.model.published.gaussian_hmm import MIN_VARIANCE, GaussianHmm, baum_welch
 from partcnv_cli.model.published.joined_clones import ASSUMED, clone_probabilities
 from partcnv_cli.model.published.poisson_mixture import fit_mixture, run_em, share_interval
@@ -110,7 +110,7 @@ def region_counts(sample: Sample, region: Region) -> tuple[np.ndarray, sparse.cs
     columns = sample.genes.column[genes]
     if sample.sc2p is not None:
         return _sc2p_counts(sample, genes, absence_tells=region.chromosome == "chrY")
-    blocks = slices(len(sample), BLOCK_CELLS)
+    blocks = slices(len(sample), CELLS_AT_ONCE)
     counts = sparse.vstack([sample.by_cell(cells)[:, columns] for cells in blocks], format="csr")
     size_factors = sample.totals / np.median(sample.totals)
     counts.data = np.rint(counts.data / np.repeat(size_factors, np.diff(counts.indptr)))
