@@ -1,4 +1,9 @@
-"""`haplotypes.h5`: the patient's genotypes, for a later sample. No other result holds any."""
+"""`haplotypes.h5`: the patient's genotypes, for a later sample. No other result holds any.
+
+Each SNP has `chromosome`, `position`, `ref` and `alt`, and five probabilities: `homozygous_ref`,
+`homozygous_alt`, `ref_on_major` and `alt_on_major` (heterozygous, with that allele on the haplotype
+that a clone kept or gained), and `false` (it shows both alleles in everyone, as edited bases do).
+"""
 
 from pathlib import Path
 

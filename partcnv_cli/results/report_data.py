@@ -1,4 +1,14 @@
-"""What the report draws and the other tables do not hold, in a size that no sample outgrows."""
+"""What the report draws and the other tables do not hold, in a size that no sample outgrows.
+
+A `group` of cells is a clone, `uncertain` or `not_called`.
+
+- `evidence.tsv`: histograms of observed over expected counts, of all `cells`, of `carriers`, and in
+  unchanged regions (`control_low`, `control_mean`, `control_high`).
+- `heat_map.tsv`: that ratio along the genome, in a row for each pool of like cells.
+- `pool_labels.tsv`: the cells of each `pool` (that row, from 0) with each `label` of a `kind`.
+- `allele_balance.tsv`: the rarer haplotype's share (`minor_share`) along each clone's genome.
+- `cell_state.tsv`: some cells' principal components and UMAP.
+"""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence

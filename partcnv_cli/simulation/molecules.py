@@ -1,6 +1,6 @@
 """Which molecules cover a SNP, and which allele each shows.
 
-The noise is as measured in public cellsnp-lite and Numbat files; see docs/alleles.md.
+The noise is as measured in public cellsnp-lite and Numbat files; see docs/samples.md.
 """
 
 from dataclasses import dataclass

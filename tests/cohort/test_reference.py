@@ -46,9 +46,8 @@ def matrix(name):
     return simulated(karyotype, 200, "--seed", [*SAMPLES, "later"].index(name) + 1) / MATRIX
 
 
-def recipe(folder, heading):
-    page = (ROOT / "docs/laboratory.md").read_text()
-    block = re.search(rf"## {heading}.*?```sh\n(.*?)```", page, re.DOTALL)[1]
+def recipe(folder, page):
+    block = re.search(r"```sh\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)[1]
     for line in block.splitlines():
         with pytest.MonkeyPatch.context() as patch:
             patch.chdir(folder)
@@ -62,7 +61,7 @@ def cohort():
     rows = (f"{name}\t{matrix(name)}\t{patient}\tno\n" for name, (patient, _) in SAMPLES.items())
     (folder / "samples.tsv").write_text("sample\tcounts\tpatient\tfollow\n" + "".join(rows))
     shutil.copy(matrix("smith_d0"), folder / "counts.h5")
-    recipe(folder, "A cohort as its own reference")
+    recipe(folder, "docs/profiles.md")
     return folder
 
 
@@ -203,7 +202,7 @@ def test_an_edited_file_is_refused(tmp_path, dropped):
 def test_the_recipe_for_dna(tmp_path):
     shutil.copy(matrix("smith_d0"), tmp_path / "counts.h5")
     (tmp_path / "tumour.cns").write_text("chromosome\tstart\tend\tlog2\nchr7\t0\t159138663\t-0.9\n")
-    recipe(tmp_path, "DNA segments")
+    recipe(tmp_path, "docs/dna.md")
     [change] = json.loads((tmp_path / "calls/summary.json").read_text())["aberrations"]
     assert (change["id"], change["verdict"]) == ("loss_7", "detected")
     power = run("power", tmp_path / "counts.h5", "--dna", tmp_path / "tumour.cns", "--json")

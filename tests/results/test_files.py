@@ -5,9 +5,10 @@ import re
 import jsonschema
 import numpy as np
 import pytest
-from simulated import CASES, called, read_tsv, simulated
+from simulated import CASES, called, read_tsv, run, simulated
 from support import ROOT
 
+from partcnv_cli.results import report_data
 from partcnv_cli.results.result_folders import open_results, summary_schema
 
 
@@ -19,14 +20,15 @@ def closed(schema):
     return inner | ({"additionalProperties": False} if "required" in schema else {})
 
 
-def keys_of(schema):
+def undescribed_keys(schema):
     parts = schema.get("properties", {})
     inner = [
         *parts.values(),
         *schema.get("$defs", {}).values(),
         *filter(None, [schema.get("items")]),
     ]
-    return set(parts).union(*map(keys_of, inner))
+    own = {key for key, part in parts.items() if not part.keys() & {"description", "$ref"}}
+    return own.union(*map(undescribed_keys, inner))
 
 
 @pytest.mark.parametrize("case", CASES)
@@ -56,12 +58,12 @@ def test_the_schema_refuses_a_wrong_summary():
 
 
 def test_every_file_column_and_key_is_documented():
-    page = (ROOT / "docs/results.md").read_text()
+    page = (ROOT / "docs/results.md").read_text() + report_data.__doc__
     folder = called(*CASES["detected"])
-    options = set(summary_schema()["properties"]["parameters"]["properties"])
-    calling = (ROOT / "docs/calling.md").read_text()
-    assert {name for name in options if f"--{name.replace('_', '-')}" not in calling} == set()
-    names = keys_of(summary_schema()) - options
+    options = summary_schema()["properties"]["parameters"]["properties"]
+    usage = run("call", "--help").stdout
+    assert {name for name in options if f"--{name.replace('_', '-')}" not in usage} == set()
+    names = undescribed_keys(summary_schema())
     for path in folder.rglob("*.tsv"):
         names.add(path.name)
         names |= {name for name in read_tsv(path)[0] if not re.match(r"chr\w+:|pc\d|p_loss", name)}
