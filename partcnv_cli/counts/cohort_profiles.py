@@ -18,6 +18,8 @@ COLUMN = re.compile(r"patients_(\d+)_(\w+)")
 
 
 def is_cohort_file(path: Path) -> bool:
+    if not path.is_file():  # A look at a pipe would take its start away.
+        return False
     with open_bytes(path) as file:
         return TITLE.encode() in file.read(100)
 

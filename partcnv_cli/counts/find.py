@@ -6,6 +6,7 @@ from pathlib import Path
 
 from partcnv_cli.counts.features import HUMAN
 from partcnv_cli.errors import InputError
+from partcnv_cli.io.streams import refuse_pipe
 
 MTX = re.compile(r"\.mtx(\.gz)?$", re.IGNORECASE)
 MATRIX = re.compile(r"\.(mtx(\.gz)?|h5|h5ad|h5mu|zarr)$", re.IGNORECASE)
@@ -55,11 +56,8 @@ def matrix_path(path: Path) -> Path:
     """The file or the Zarr store that `path` means."""
     if not path.exists():
         raise InputError(f"{path} does not exist. Check the path.")
-    if path.is_dir():
-        return path if is_zarr(path) else _matrix_in(path)
-    if not path.is_file():
-        raise InputError(f"{path} is a pipe or a device. Save the counts to a file first.")
-    return path
+    refuse_pipe(path, "counts")
+    return _matrix_in(path) if path.is_dir() and not is_zarr(path) else path
 
 
 def input_files(path: Path) -> list[Path]:

@@ -11,6 +11,7 @@ from partcnv_cli.errors import InputError
 from partcnv_cli.genome.gene_table import NO_ROW, shipped_genes
 from partcnv_cli.genome.traits import read_gene_table
 from partcnv_cli.io.spreadsheet import read_table
+from partcnv_cli.io.streams import refuse_pipe
 
 MIN_KNOWN, MAX_LINEAGES = 1_000, 200
 MISSING = ("", "na", "nan", "n/a", "#n/a")
@@ -28,6 +29,7 @@ def read_profiles(path: Path) -> Profiles:
     if not 1 <= len(lineages) <= MAX_LINEAGES:
         raise InputError(f"{path} needs 1 to {MAX_LINEAGES} columns of counts beside gene_id.")
     if any(map(COLUMN.fullmatch, lineages)):
+        refuse_pipe(path, "profiles")
         raise edited(path)
     values = np.full((len(records), len(lineages)), np.nan)
     for row, record in zip(values, records, strict=True):

@@ -32,6 +32,12 @@ def damaged(path: Path | str, detail: object) -> Exception:
     return MemoryError() if NO_MEMORY.search(str(detail)) else DamagedError(path, detail)
 
 
+def refuse_pipe(path: Path, what: str) -> None:
+    """For what is opened more than once. Each time, a pipe would have lost its start."""
+    if path.exists() and not (path.is_file() or path.is_dir()):
+        raise InputError(f"{path} is a pipe or a device. Save the {what} to a file first.")
+
+
 @contextmanager
 def refusing_rewrites(paths: Sequence[Path]) -> Iterator[None]:
     """Refuse files that are written to meanwhile, whatever else reading them has given."""

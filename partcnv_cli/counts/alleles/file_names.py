@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from partcnv_cli.errors import InputError
+from partcnv_cli.io.streams import refuse_pipe
 
 FILES = ("cellSNP.tag.DP.mtx", "cellSNP.tag.AD.mtx", "cellSNP.base.vcf", "cellSNP.samples.tsv")
 
@@ -13,8 +14,7 @@ def allele_files(path: Path) -> list[Path]:
         raise InputError(f"{path} does not exist. Check the path of `alleles=`.")
     if path.is_dir() or path.name.startswith("cellSNP."):
         return [_plain_or_gzipped(path if path.is_dir() else path.parent, name) for name in FILES]
-    if not path.is_file():
-        raise InputError(f"{path} is a pipe or a device. Save the alleles to a file first.")
+    refuse_pipe(path, "alleles")
     return [path]
 
 

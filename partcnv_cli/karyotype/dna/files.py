@@ -8,7 +8,7 @@ from pathlib import Path
 
 from partcnv_cli.errors import InputError
 from partcnv_cli.io.spreadsheet import MAX_CHARACTERS, Row, column_key, read_rows
-from partcnv_cli.io.streams import open_bytes, open_text
+from partcnv_cli.io.streams import open_bytes, open_text, refuse_pipe
 from partcnv_cli.karyotype.dna.columns import BY_POSITION, KNOWN, roles_of, state_of
 from partcnv_cli.karyotype.messages import quoted
 
@@ -32,6 +32,7 @@ class SegmentRows:
 
 
 def read_segment_rows(path: Path, sample: str | None) -> SegmentRows:
+    refuse_pipe(path, "segments")
     with open_bytes(path) as file:
         vcf = b"##fileformat=VCF" in file.read(100)
     read = _read_vcf(path, sample) if vcf else _read_table(path, sample)
