@@ -23,7 +23,7 @@ from threadpoolctl import threadpool_limits
 from partcnv_cli.contrast import groups
 from partcnv_cli.contrast.clusters import find_clusters
 from partcnv_cli.contrast.compared_genes import ComparedGenes, describe_features
-from partcnv_cli.contrast.differential import changed_genes, compare
+from partcnv_cli.contrast.differential import compare, up_and_down
 from partcnv_cli.contrast.pooled import CohortGenes, Pool, paired_test, unpaired_test
 from partcnv_cli.contrast.reference import nearest_states
 from partcnv_cli.counts.read import read_counts
@@ -110,7 +110,7 @@ def against_reference(
 
 
 def score(tables: list[pd.DataFrame], planted: np.ndarray) -> dict[str, float]:
-    hits = [np.concatenate(list(changed_genes(table).values())) for table in tables]
+    hits = [np.concatenate(list(up_and_down(table).values())) for table in tables]
     null = np.concatenate([table["p_value"][~table.index.isin(planted)] for table in tables])
     found = np.concatenate(hits)
     return {

@@ -25,7 +25,7 @@ RISK_COLUMNS = {
     for source in ("written", "with_cells")
     for key in ("abnormalities", "complex", "monosomal", "ipss_r")
 }
-COLUMNS = (
+COHORT_TABLE_COLUMNS = (
     *("sample", "patient", "timepoint", *ANSWER),
     *("aberration", "verdict", *SHARE, "metaphase_fraction"),
     *("smallest_detectable_fraction", "cells", "median_counts", "method", "karyotype"),
@@ -39,9 +39,13 @@ CLONE_COLUMNS = (
     *(*SHARE, "smallest_detectable_fraction", "parent", "aberrations", "new", "lost"),
     "lineage",
 )
-NUMBERS = {"answer_limit", *LIMIT_COLUMNS, *(name for name in COLUMNS if "fraction" in name)}
+NUMBERS = {
+    "answer_limit",
+    *LIMIT_COLUMNS,
+    *(name for name in COHORT_TABLE_COLUMNS if "fraction" in name),
+}
 # In `cohort.tsv`, the verdict of an unlisted change that is detected.
-FOUND = "found"
+FOUND_VERDICT = "found"
 NOTHING_TO_TEST = "nothing_to_test"
 # The `cell_type` of the sample as a whole.
 ALL_CELLS = "all_cells"
@@ -57,7 +61,7 @@ def change_lines(samples: Sequence[CohortSample]) -> list[Line]:
 
 
 def write_changes(samples: Sequence[CohortSample], lines: Sequence[Line], path: Path) -> None:
-    write_table(as_table(lines, [*COLUMNS, *_own(samples[0])], NUMBERS), path)
+    write_table(as_table(lines, [*COHORT_TABLE_COLUMNS, *_own(samples[0])], NUMBERS), path)
 
 
 def write_clones(samples: Sequence[CohortSample], path: Path) -> None:
@@ -123,7 +127,9 @@ def _who(sample: CohortSample) -> Line:
 
 def _own(sample: CohortSample) -> Line:
     return {
-        f"sheet_{heading}" if column_key(heading) in map(column_key, COLUMNS) else heading: text
+        f"sheet_{heading}"
+        if column_key(heading) in map(column_key, COHORT_TABLE_COLUMNS)
+        else heading: text
         for heading, text in sample.member.shared.items()
     }
 
@@ -170,7 +176,7 @@ def _yes_or_no(value: bool) -> str:
 
 def table_verdict(change: dict[str, Any]) -> str:
     unlisted = change["origin"] in ("found", "new")
-    return FOUND if unlisted and change["verdict"] == "detected" else change["verdict"]
+    return FOUND_VERDICT if unlisted and change["verdict"] == "detected" else change["verdict"]
 
 
 def nothing_to_show(results: StoredResults) -> str:

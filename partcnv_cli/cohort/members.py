@@ -7,7 +7,7 @@ from typing import Any
 
 from partcnv_cli.cohort.patients import lost_earlier
 from partcnv_cli.cohort.records import (
-    Member,
+    CohortMember,
     RunRecord,
     read_members,
     read_run,
@@ -25,7 +25,7 @@ FINISHED, FAILED, NOT_RUN = "finished", "failed", "not_run"
 
 @dataclass(frozen=True)
 class CohortSample:
-    member: Member
+    member: CohortMember
     state: str = FINISHED
     reason: str = ""
     results: StoredResults | None = None
@@ -69,7 +69,7 @@ class CohortSample:
 def open_samples(results: Path) -> list[CohortSample]:
     """One sample's folder, or a cohort's with at least one result."""
     if (results / SUMMARY).exists():
-        return [CohortSample(Member(results.resolve().name), results=open_results(results))]
+        return [CohortSample(CohortMember(results.resolve().name), results=open_results(results))]
     samples = open_cohort(results)
     if not any(each.results for each in samples):
         raise InputError(f"no sample of {results} has a result. See the reasons in its cohort.tsv.")
@@ -84,14 +84,14 @@ def result_folders(out: Path) -> list[str]:
 def open_cohort(out: Path) -> list[CohortSample]:
     """The sheet's samples or, where `batch` never ran, every result folder."""
     refuse_single_result(out)
-    members = read_members(out) or [Member(name) for name in result_folders(out)]
+    members = read_members(out) or [CohortMember(name) for name in result_folders(out)]
     if not members:
         raise InputError(f"{out} holds no sample's results. Give the --out of `call` or `batch`.")
     by_name = {member.sample: member for member in members}
     runs = {name: read_run(out, name) for name in by_name}
     samples: dict[str, CohortSample] = {}
 
-    def sample_of(member: Member) -> CohortSample:
+    def sample_of(member: CohortMember) -> CohortSample:
         if member.sample not in samples:
             earlier = sample_of(by_name[member.earlier]) if member.earlier else None
             lack = member.request and _lack(member, runs, earlier)
@@ -102,7 +102,7 @@ def open_cohort(out: Path) -> list[CohortSample]:
 
 
 def _lack(
-    member: Member, runs: dict[str, RunRecord | None], earlier: CohortSample | None
+    member: CohortMember, runs: dict[str, RunRecord | None], earlier: CohortSample | None
 ) -> tuple[str, str] | None:
     """Why the folder does not answer the sheet's row, whatever another run left in it."""
     run, followed = runs[member.sample], runs.get(member.earlier)
@@ -121,7 +121,7 @@ def _lack(
     return None
 
 
-def _opened(out: Path, member: Member) -> CohortSample:
+def _opened(out: Path, member: CohortMember) -> CohortSample:
     try:
         return CohortSample(member, results=open_results(out / member.sample))
     except (InputError, OSError) as error:

@@ -17,7 +17,7 @@ from partcnv_cli.errors import InputError
 NOBODY = (*EMPTY, "?", "unknown")
 
 
-class Visit(Protocol):
+class TimedSample(Protocol):
     @property
     def patient(self) -> str: ...
 
@@ -25,7 +25,7 @@ class Visit(Protocol):
     def timepoint(self) -> str: ...
 
 
-V = TypeVar("V", bound=Visit)
+V = TypeVar("V", bound=TimedSample)
 
 
 @dataclass(frozen=True)

@@ -14,8 +14,8 @@ from partcnv_cli.karyotype.regions import REGION, REGION_FORMS, read_region
 from partcnv_cli.results.region_shares import CHANGES, NONE_READ, Genome
 from partcnv_cli.results.tables import Table
 
-SHARES = (*CHANGES, "detection_limit", "gain_detection_limit", "loh_detection_limit")
-COLUMNS = ("region", *SHARES, "limit_for", "changes", "note")
+QUERY_SHARES = (*CHANGES, "detection_limit", "gain_detection_limit", "loh_detection_limit")
+QUERY_COLUMNS = ("region", *QUERY_SHARES, "limit_for", "changes", "note")
 
 
 def query_table(results: Path | Genome, texts: Sequence[str]) -> tuple[Table, list[str]]:
@@ -28,7 +28,7 @@ def query_table(results: Path | Genome, texts: Sequence[str]) -> tuple[Table, li
     except InputError as error:
         raise InputError(f"`region=`: {error}") from None
     if isinstance(results, Genome):
-        return as_table(_region_lines(results, regions), COLUMNS, SHARES), notes
+        return as_table(_region_lines(results, regions), QUERY_COLUMNS, QUERY_SHARES), notes
     lines = []
     for sample in open_samples(results):
         if sample.results:
@@ -36,7 +36,7 @@ def query_table(results: Path | Genome, texts: Sequence[str]) -> tuple[Table, li
         else:
             own = [{"region": text, "note": f"No result. {sample.reason}"} for text in regions]
         lines += [{"sample": sample.name} | line for line in own]
-    return as_table(lines, ("sample", *COLUMNS), SHARES), notes
+    return as_table(lines, ("sample", *QUERY_COLUMNS), QUERY_SHARES), notes
 
 
 def _region_lines(genome: Genome, regions: Mapping[str, Region]) -> list[Line]:

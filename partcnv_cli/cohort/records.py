@@ -22,7 +22,7 @@ QUOTED = re.compile(r"""(?<![\w>])(['"])(?:\\.|(?!\1).)*\1""")
 
 
 @dataclass(frozen=True)
-class Member:
+class CohortMember:
     sample: str
     patient: str = ""
     timepoint: str = ""
@@ -51,19 +51,21 @@ def refuse_single_result(out: Path) -> None:
 def write_members(out: Path, sheet: Sheet, links: Mapping[str, str], defaults: Defaults) -> None:
     refuse_single_result(out)
     members = [
-        Member(r.sample, r.patient, r.timepoint, r.request, links.get(r.sample, ""), r.remarks)
+        CohortMember(
+            r.sample, r.patient, r.timepoint, r.request, links.get(r.sample, ""), r.remarks
+        )
         for r in sheet.rows
     ]
     _write(out / RECORDS / "defaults.json", asdict(defaults))
     _write(out / RECORDS / "members.json", [asdict(member) for member in members])
 
 
-def read_members(out: Path) -> list[Member] | None:
+def read_members(out: Path) -> list[CohortMember] | None:
     path = out / RECORDS / "members.json"
     try:
         # 0.2.0 kept a sheet's own columns unasked, as `own`.
         stored = json.loads(path.read_bytes())
-        return [Member(**{k: v for k, v in each.items() if k != "own"}) for each in stored]
+        return [CohortMember(**{k: v for k, v in each.items() if k != "own"}) for each in stored]
     except FileNotFoundError:
         return None
     except (ValueError, TypeError, AttributeError):

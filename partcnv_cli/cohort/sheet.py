@@ -16,7 +16,7 @@ from partcnv_cli.io import spreadsheet
 from partcnv_cli.io.folder import SET_ASIDE, USUAL_NAMES
 from partcnv_cli.io.spreadsheet import NamedRow, column_key, read_table
 
-COLUMNS = ("sample", "patient", "timepoint", "follow", *OPTION_TYPES)
+SHEET_COLUMNS = ("sample", "patient", "timepoint", "follow", *OPTION_TYPES)
 # Words so ordinary that a heading like them, such as `followup` or `seeded`, is the user's own.
 NEVER_MISSPELT = ("follow", "earlier", "seed", "dna", "dna_sample")
 MAX_SAMPLES = 100_000
@@ -141,13 +141,13 @@ def listing(items: Sequence[str], separator: str = ", ") -> str:
 
 def _known_columns(path: Path, keys: Sequence[str]) -> dict[str, str]:
     """Our name for a column -> the sheet's. A misspelt option must not pass for a remark."""
-    ours = {name.replace("_", ""): name for name in COLUMNS}
+    ours = {name.replace("_", ""): name for name in SHEET_COLUMNS}
     known: dict[str, str] = {}
     for key in keys:
         name = ours.get(key.replace("_", ""))
         if name and known.setdefault(name, key) != key:
             raise InputError(f"{path} has both {known[name]} and {key}. Remove one of them.")
-    absent = [name for name in COLUMNS if name not in (*known, *NEVER_MISSPELT)]
+    absent = [name for name in SHEET_COLUMNS if name not in (*known, *NEVER_MISSPELT)]
     for key in keys:
         if key in known.values():
             continue

@@ -24,7 +24,7 @@ from partcnv_cli.errors import InputError, with_flags
 Command = Callable[..., None]
 
 FORMS = "Raw counts: Cell Ranger HDF5, an MTX folder, .h5ad, .h5mu, Zarr, CSV or TSV."
-Counts = Annotated[Path, Argument(help=FORMS)]
+Matrix = Annotated[Path, Argument(help=FORMS)]
 Out = Annotated[Path, Option(metavar="DIR", help="The folder for the results.")]
 Force = Annotated[bool, Option("--force", help="Replace earlier results in that folder.")]
 Threads = Annotated[int, Option(min=1, help="Threads to use. The results do not change.")]

@@ -78,7 +78,7 @@ def report(
 
 
 def normalize(
-    counts: arguments.Counts,
+    counts: arguments.Matrix,
     *,
     out: arguments.Out,
     layer: arguments.Layer = None,

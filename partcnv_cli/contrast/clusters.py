@@ -34,7 +34,7 @@ MAX_DISTANCE = 0.3
 # Pieces were cut so as to differ, and small ones differ by more than sampling would explain.
 NOISE_ALLOWANCE = 2.0
 CHI2_MEDIAN = special.chdtri(1, 0.5)
-MARKERS = 3
+NAMED_MARKERS = 3
 
 
 def find_clusters(
@@ -118,5 +118,5 @@ def _markers(
     seen = np.array([cells_per_column(block, np.ones(block.shape[0], bool)) for block in blocks])
     sizes = np.array([[len(rows)] for rows in clusters.values()])
     excess = seen / sizes - (seen.sum(axis=0) - seen) / (sizes.sum() - sizes)
-    best = np.argsort(-excess * features.is_gene, axis=1, kind="stable")[:, :MARKERS]
+    best = np.argsort(-excess * features.is_gene, axis=1, kind="stable")[:, :NAMED_MARKERS]
     return dict(zip(clusters, map(" ".join, features.symbol[best]), strict=True))

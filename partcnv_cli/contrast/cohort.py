@@ -11,6 +11,7 @@ import h5py
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from partcnv_cli.analysis import NORMAL
 from partcnv_cli.cohort.matrices import SIDE_FILES, sheet_options
 from partcnv_cli.cohort.members import CohortSample, open_cohort
 from partcnv_cli.cohort.sheet import listing
@@ -25,7 +26,7 @@ from partcnv_cli.data.on_disk import rows_of
 from partcnv_cli.data.options import of_libraries
 from partcnv_cli.data.progress import Progress
 from partcnv_cli.errors import InputError
-from partcnv_cli.results.contrast_names import ALL_CLONES, MATCHED, NORMAL, REFERENCE, UNMATCHED
+from partcnv_cli.results.contrast_names import ALL_CLONES, MATCHED, REFERENCE, UNMATCHED
 
 SAMPLES = "samples"
 NO_LINEAGE = "unknown"  # the lineage in results that name none

@@ -12,7 +12,7 @@ from partcnv_cli.data.on_disk import SparseCounts
 # The groups are compared on at most this many of the best-expressed genes, and at least the next.
 MOST_GENES, FEWEST_GENES = 1_000, 50
 # The counts that a gene should have in the lesser group, for its ratio to mean something.
-MIN_COUNTS = 10
+MIN_RATIO_COUNTS = 10
 # Added to both groups' counts, in proportion to their size, so that a ratio is always finite.
 PRIOR_COUNTS = 0.5
 
@@ -32,7 +32,7 @@ def ratios(first: np.ndarray, second: np.ndarray, usable: np.ndarray) -> Ratios:
     prior = PRIOR_COUNTS * sizes / sizes.min()
     logs = np.log2((first + prior[0]) / (second + prior[1]))
     expected = (first + second)[usable] * (sizes.min() / sizes.sum())
-    count = np.clip((expected >= MIN_COUNTS).sum(), FEWEST_GENES, MOST_GENES)
+    count = np.clip((expected >= MIN_RATIO_COUNTS).sum(), FEWEST_GENES, MOST_GENES)
     best = np.argpartition(-expected, min(count, len(expected)) - 1)[:count]
     measured = np.flatnonzero(usable)[best]
     typical = np.median(logs[measured])

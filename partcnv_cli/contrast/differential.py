@@ -70,7 +70,7 @@ def false_discovery_rates(p_values: np.ndarray) -> np.ndarray:
     return np.minimum.accumulate(scaled)[order.argsort()]
 
 
-def changed_genes(table: pd.DataFrame) -> dict[str, np.ndarray]:
+def up_and_down(table: pd.DataFrame) -> dict[str, np.ndarray]:
     """The features outside the aberrations that went up in the clone, and those that went down."""
     changed = table[~table["in_aberration"] & (table["p_adjusted"] < FALSE_DISCOVERY_RATE)]
     up = changed["log2_fold_change"].to_numpy() > 0

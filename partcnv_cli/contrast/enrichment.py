@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from partcnv_cli.contrast.compared_genes import ComparedGenes
-from partcnv_cli.contrast.differential import changed_genes, false_discovery_rates
+from partcnv_cli.contrast.differential import false_discovery_rates, up_and_down
 from partcnv_cli.errors import InputError
 from partcnv_cli.io.spreadsheet import read_rows, safe_text
 
@@ -67,7 +67,7 @@ def enrich(table: pd.DataFrame, sets: Sequence[GeneSet], symbols: np.ndarray) ->
     universe = np.isin(np.arange(len(symbols)), table.index[~table["in_aberration"]])
     tested = [(name, columns[universe[columns]]) for name, columns in sets]
     rows = []
-    for direction, changed in changed_genes(table).items():
+    for direction, changed in up_and_down(table).items():
         hit = np.isin(np.arange(len(symbols)), changed)
         for name, members in tested:
             if len(changed) and len(members) >= MIN_SET_GENES:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from partcnv_cli.analysis import ABERRANT_FROM
+from partcnv_cli.analysis import ABERRANT_FROM, NORMAL
 from partcnv_cli.cohort.matrices import called_counts
 from partcnv_cli.contrast.clusters import find_clusters
 from partcnv_cli.contrast.compared_genes import ComparedGenes, describe_features
@@ -20,7 +20,7 @@ from partcnv_cli.counts.prepare import REPEATED
 from partcnv_cli.data.on_disk import SparseCounts
 from partcnv_cli.data.region import Region
 from partcnv_cli.errors import InputError
-from partcnv_cli.results.contrast_names import ALL_CLONES, NORMAL, REFERENCE, UNMATCHED
+from partcnv_cli.results.contrast_names import ALL_CLONES, REFERENCE, UNMATCHED
 from partcnv_cli.results.result_folders import StoredResults
 
 

@@ -18,13 +18,13 @@ MIN_EXPECTED = 5
 # scale. It keeps a gene that one group lacks altogether from counting for too much.
 EFFECT_PRIOR_SD = 2.5
 # Keeps the other coefficients finite, and is too small to move a test.
-RIDGE = 1e-6
+HURDLE_RIDGE = 1e-6
 # The logistic part sums over so many values of the covariate in each group, in place of its cells.
 NODES = 32
 BLOCK_GENES = 500
 MAX_NEWTON_STEPS = 50
 # In log-likelihood units.
-TOLERANCE = 1e-4
+NEWTON_TOLERANCE = 1e-4
 
 
 @dataclass(frozen=True)
@@ -89,7 +89,7 @@ def detection_statistic(sufficient: np.ndarray, design: np.ndarray) -> np.ndarra
     """The logistic likelihood ratio for the design's last column, from X'y (genes, columns)."""
     (nodes, cells), start = _nodes(design), np.zeros_like(sufficient)
     start[:, 0] = special.logit(sufficient[:, 0] / len(design))
-    ridge = np.append(np.full(design.shape[1] - 1, RIDGE), EFFECT_PRIOR_SD**-2)
+    ridge = np.append(np.full(design.shape[1] - 1, HURDLE_RIDGE), EFFECT_PRIOR_SD**-2)
     gain = np.empty(len(sufficient))
     for part in slices(len(sufficient), BLOCK_GENES):
         own, at = sufficient[part], start[part]
@@ -100,12 +100,12 @@ def detection_statistic(sufficient: np.ndarray, design: np.ndarray) -> np.ndarra
 
 def level_statistic(gram: np.ndarray, moments: np.ndarray, squares: np.ndarray) -> np.ndarray:
     """The last column's t test, as the χ² with the same tail, from each gene's X'X, X'y and y'y."""
-    inverse = np.linalg.inv(gram + RIDGE * np.eye(gram.shape[1]))
+    inverse = np.linalg.inv(gram + HURDLE_RIDGE * np.eye(gram.shape[1]))
     coefficients = np.einsum("gab,gb->ga", inverse, moments)
     cells, in_clone = gram[:, 0, 0], gram[:, -1, -1]
     df = np.maximum(cells - gram.shape[1], 1)
-    variance = (squares - np.vecdot(coefficients, moments + RIDGE * coefficients)) / df
-    t = coefficients[:, -1] / np.sqrt(np.maximum(variance, RIDGE) * inverse[:, -1, -1])
+    variance = (squares - np.vecdot(coefficients, moments + HURDLE_RIDGE * coefficients)) / df
+    t = coefficients[:, -1] / np.sqrt(np.maximum(variance, HURDLE_RIDGE) * inverse[:, -1, -1])
     tail = np.maximum(special.stdtr(df, -np.abs(t)), np.finfo(float).tiny)
     return np.where((in_clone > 0) & (in_clone < cells), special.ndtri(tail) ** 2, np.nan)
 
@@ -159,7 +159,9 @@ def _logistic(
         gradient = sufficient[kept] - chance @ products[:, :width] - ridge * best[kept]
         curvature = (chance * (1 - chance) @ products).reshape(-1, width, width) + np.diag(ridge)
         step[kept] = np.linalg.solve(curvature, gradient[..., None])[..., 0]
-        moving = np.append(overshot, kept[(gradient * step[kept]).sum(axis=1) > 2 * TOLERANCE])
+        moving = np.append(
+            overshot, kept[(gradient * step[kept]).sum(axis=1) > 2 * NEWTON_TOLERANCE]
+        )
         if not len(moving):
             break
     return best, score

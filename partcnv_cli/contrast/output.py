@@ -11,7 +11,7 @@ import pandas as pd
 from partcnv_cli import __version__
 from partcnv_cli.contrast.compared_genes import ComparedGenes
 from partcnv_cli.contrast.contrast_options import ContrastOptions
-from partcnv_cli.contrast.differential import changed_genes
+from partcnv_cli.contrast.differential import up_and_down
 from partcnv_cli.contrast.enrichment import ENRICHMENT_COLUMNS, enrich, read_gene_sets
 from partcnv_cli.counts.find import file_name
 from partcnv_cli.errors import InputError, with_flags
@@ -89,7 +89,7 @@ def write_tests(
         columns = ("cell_type", "clone", *ENRICHMENT_COLUMNS, *BASELINE, *labels)
         _write_stacked(enriched, columns, folder / ENRICHMENT)
     return [
-        pair | {"genes": len(table)} | {way: len(g) for way, g in changed_genes(table).items()}
+        pair | {"genes": len(table)} | {way: len(g) for way, g in up_and_down(table).items()}
         for pair, table in tests
     ]
 

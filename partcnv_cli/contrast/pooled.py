@@ -15,7 +15,7 @@ from partcnv_cli.data.on_disk import SparseCounts
 
 MIN_PATIENTS, MIN_DONORS = 3, 2
 # The counts that a pool should have of a gene, for the logarithm to mean something.
-MIN_COUNTS = 3
+MIN_POOL_COUNTS = 3
 
 
 @dataclass(frozen=True)
@@ -88,7 +88,7 @@ def _measured(
 
     `precision` is the inverse of the variance that counting gives a natural logarithm.
     """
-    enough = expected >= MIN_COUNTS
+    enough = expected >= MIN_POOL_COUNTS
     own, level = chosen[enough], np.log2(expected[enough])
     table = pd.DataFrame({"gene": pool.genes[own], "person": pool.person, "value": values[enough]})
     noise = 1 / (precision[enough] * np.log(2) ** 2)

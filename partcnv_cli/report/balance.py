@@ -12,9 +12,9 @@ from partcnv_cli.report.colours import CHANGE, INK
 from partcnv_cli.report.svg import FULL_WIDTH, Drawing, Scale
 from partcnv_cli.results.wording import CHANGE_NAMES, ReportedChange
 
-LEFT, TRACK, GAP = 140, 48, 16
+TRACK_LEFT, TRACK, TRACK_GAP = 140, 48, 16
 # With two copies alike, with one of them gained, and with one haplotype gone.
-LEVELS = {1 / 2: "1/2", 1 / 3: "1/3", 0.0: "0"}
+GRID_SHARES = {1 / 2: "1/2", 1 / 3: "1/3", 0.0: "0"}
 # The chromosome's line and its two rows of labels.
 AXIS = 22
 
@@ -26,25 +26,28 @@ def allele_balance(
     if table is None or (table := table.dropna(subset="minor_share")).empty:
         return None
     groups = in_order(table["clone"])
-    bottom = len(groups) * (TRACK + GAP)
+    bottom = len(groups) * (TRACK + TRACK_GAP)
     drawing = Drawing(FULL_WIDTH, bottom + AXIS + 8, "Allele balance along the genome, by clone")
     *starts, total = accumulate(map(chromosome_length, AUTOSOMES), initial=0)
-    offsets, x = dict(zip(AUTOSOMES, starts, strict=True)), Scale(0, total, LEFT, FULL_WIDTH - 6)
+    offsets, x = (
+        dict(zip(AUTOSOMES, starts, strict=True)),
+        Scale(0, total, TRACK_LEFT, FULL_WIDTH - 6),
+    )
     carried = {each["id"]: set(each["aberrations"]) - set(each["lost"]) for each in clones}
     shown = [f for f in findings if f.has_carriers and f.refined.chromosome in offsets]
 
     marked = set()
     for number, group in enumerate(groups):
-        top = number * (TRACK + GAP) + GAP / 2
+        top = number * (TRACK + TRACK_GAP) + TRACK_GAP / 2
         y = Scale(0, 0.5, top + TRACK - 4, top + 4)
         for found in (f for f in shown if f["id"] in carried.get(group.label, ())):
             offset = offsets[found.refined.chromosome]
             left, right = x([offset + found.refined.start, offset + found.refined.end])
             drawing.rect(left, top, right - left, TRACK, fill=_tint(found["change"]))
             marked.add(found["change"])
-        for share, label in LEVELS.items():
+        for share, label in GRID_SHARES.items():
             drawing.line(x.start, y(share), x.end, y(share), css="grid")
-            drawing.text(LEFT - 5, y(share) + 3, label, "end", css="tick small")
+            drawing.text(TRACK_LEFT - 5, y(share) + 3, label, "end", css="tick small")
         for edge in (*starts, total):
             drawing.line(x(edge), top, x(edge), top + TRACK, css="grid")
         own = table[table["clone"] == group.label]
@@ -52,13 +55,13 @@ def allele_balance(
         steps = zip(lefts, y(own["minor_share"]), rights, strict=True)
         outline = "".join(f"M{left:.1f} {height:.1f}H{right:.1f}" for left, height, right in steps)
         drawing.path(outline, stroke=INK, stroke_width=2.5)
-        drawing.text(LEFT - 28, top + TRACK / 2 + 4, group.name, "end", css="strong")
+        drawing.text(TRACK_LEFT - 28, top + TRACK / 2 + 4, group.name, "end", css="strong")
 
     for name, offset in offsets.items():
         drawing.crowded_label(x(offset + chromosome_length(name) / 2), bottom + 6, name[3:])
-    drawing.text(LEFT - 28, bottom + 6, "Chromosome", "end", css="tick")
+    drawing.text(TRACK_LEFT - 28, bottom + 6, "Chromosome", "end", css="tick")
     tints = {name: _tint(kind) for kind, name in CHANGE_NAMES.items() if kind in marked}
-    drawing.legend(tints, LEFT)
+    drawing.legend(tints, TRACK_LEFT)
     return drawing
 
 

@@ -7,9 +7,10 @@ from scipy.spatial import KDTree
 from partcnv_cli.report.cell_groups import cell_group, in_order
 from partcnv_cli.report.svg import CHARACTER, FULL_WIDTH, Drawing, Scale, shortened
 
-HEIGHT = 360
+MAP_HEIGHT = 360
 UMAP = ["umap1", "umap2"]
-NEIGHBOURS, STRANGERS, ROUNDS = 12, 20, 250
+# The cells that pull one and those that push it, in each round.
+PULLING, PUSHING, LAYOUT_ROUNDS = 12, 20, 250
 # Of the push from cells taken at random, against the pull of the neighbours.
 REPULSION = 2.0
 # A pull to the middle, without which islands drift apart and shrink on the page.
@@ -19,7 +20,7 @@ MIN_LABELLED_CELLS, MAX_LABELS = 5, 25
 
 def cell_map(table: pd.DataFrame) -> Drawing:
     """From `cell_state.tsv`, on the object's own UMAP if it has that."""
-    drawing = Drawing(FULL_WIDTH, HEIGHT, "A map of the cells, coloured by clone")
+    drawing = Drawing(FULL_WIDTH, MAP_HEIGHT, "A map of the cells, coloured by clone")
     if has_umap(table):
         table = table.dropna(subset=UMAP)
         places = table[UMAP].to_numpy(dtype=float)
@@ -29,9 +30,9 @@ def cell_map(table: pd.DataFrame) -> Drawing:
         places -= places.mean(axis=0)
         places = places @ np.linalg.svd(places, full_matrices=False)[2].T
     (left, low), (right, high) = places.min(axis=0), places.max(axis=0) + 1e-9
-    width = min(FULL_WIDTH - 160, 1.3 * (HEIGHT - 24) * (right - left) / (high - low))
+    width = min(FULL_WIDTH - 160, 1.3 * (MAP_HEIGHT - 24) * (right - left) / (high - low))
     xs = Scale(left, right, (FULL_WIDTH - width) / 2, (FULL_WIDTH + width) / 2)(places[:, 0])
-    ys = Scale(low, high, HEIGHT - 12, 12)(places[:, 1])
+    ys = Scale(low, high, MAP_HEIGHT - 12, 12)(places[:, 1])
     # Groups are drawn in turns, so that none buries another.
     groups, turn = table["group"].to_numpy(), np.arange(len(table)) % 8
     size = float(np.clip(170 / np.sqrt(len(table)), 4, 8))
@@ -51,7 +52,7 @@ def has_umap(table: pd.DataFrame) -> bool:
 def lay_out(state: np.ndarray) -> np.ndarray:
     """(cells, components) -> (cells, 2). As in UMAP, neighbours attract and all others repel."""
     cells, rng = len(state), np.random.default_rng(0)
-    nearest = KDTree(state).query(state, k=min(NEIGHBOURS + 1, cells))[1].reshape(cells, -1)[:, 1:]
+    nearest = KDTree(state).query(state, k=min(PULLING + 1, cells))[1].reshape(cells, -1)[:, 1:]
     tails, heads = np.repeat(np.arange(cells), nearest.shape[1]), nearest.ravel()
     ends = np.concatenate([tails, heads])
     # A place is a complex number, which halves the indexing.
@@ -59,12 +60,12 @@ def lay_out(state: np.ndarray) -> np.ndarray:
     places = 4 * (start[0] + 1j * start[1]) / (start[0].std() + 1e-9)
     places += 0.05 * (rng.standard_normal(cells) + 1j * rng.standard_normal(cells))
     degree = np.maximum(np.bincount(ends, minlength=cells), 1)
-    for pace in np.linspace(1.5, 0.02, ROUNDS):
+    for pace in np.linspace(1.5, 0.02, LAYOUT_ROUNDS):
         gap = places[heads] - places[tails]
         pull = gap / (1 + gap.real**2 + gap.imag**2)
         pull = np.concatenate([pull, -pull])
         force = np.bincount(ends, pull.real, cells) + 1j * np.bincount(ends, pull.imag, cells)
-        gap = places[:, None] - places[rng.integers(cells, size=(cells, STRANGERS))]
+        gap = places[:, None] - places[rng.integers(cells, size=(cells, PUSHING))]
         square = gap.real**2 + gap.imag**2
         push = (gap / ((0.1 + square) * (1 + square))).mean(axis=1)
         places += pace * (force / degree + REPULSION * push - GRAVITY * places)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import pandas as pd
 
+from partcnv_cli.analysis import NORMAL
 from partcnv_cli.results import contrast_names as names
 from partcnv_cli.results.result_folders import StoredResults
 
@@ -29,7 +30,7 @@ def contrast_hits(results: StoredResults) -> dict[str, Hits]:
         if (table := results.optional_table(name)) is None:
             continue
         if "against" not in table:  # as written by version 0.1.0
-            table = table.assign(against=names.NORMAL, confounded_with=None)
+            table = table.assign(against=NORMAL, confounded_with=None)
         hits = table[table["p_adjusted"] < names.FALSE_DISCOVERY_RATE].replace({"cell_type": types})
         if name == names.DIFFERENTIAL:
             hits = hits[~hits["in_aberration"].astype(bool)]

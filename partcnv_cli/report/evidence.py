@@ -8,11 +8,11 @@ from partcnv_cli.report.ideogram import draw_bands
 from partcnv_cli.report.svg import FULL_WIDTH, Drawing, Scale
 from partcnv_cli.results.wording import ReportedChange
 
-WIDTH, HEIGHT, BASE = 520, 190, 148
+HISTOGRAM_WIDTH, HEIGHT, BASE = 520, 190, 148
 # Genes in the running ratio, as in the partCNV paper, where the region has enough.
-WINDOW = 50
+RUNNING_GENES = 50
 # Mean counts from which a gene's own ratio is worth a large dot, and its weight stops growing.
-WELL_EXPRESSED = 0.3
+LARGE_DOT_COUNTS = 0.3
 # A mean over fewer cells is noise.
 MIN_COMPARED = 10
 
@@ -21,10 +21,12 @@ def ratio_histogram(found: ReportedChange, table: pd.DataFrame) -> Drawing | Non
     """From `evidence.tsv`, if that has the change."""
     if (steps := table[table["aberration"] == found["id"]]).empty:
         return None
-    drawing = Drawing(WIDTH, HEIGHT, f"Each cell's expression of {found.place(found.region)}")
+    drawing = Drawing(
+        HISTOGRAM_WIDTH, HEIGHT, f"Each cell's expression of {found.place(found.region)}"
+    )
     lefts, cells = steps["ratio"].to_numpy(), steps["cells"].to_numpy()
     step = lefts[1] - lefts[0]
-    x = Scale(0, lefts[-1] + step, 52, WIDTH - 16)
+    x = Scale(0, lefts[-1] + step, 52, HISTOGRAM_WIDTH - 16)
     y = Scale(0, 1.04 * max(cells.max(), steps["control_high"].max(), 0.01), BASE, 8)
     drawing.y_axis(y, x, {tick: f"{tick:.0%}" for tick in y.ticks(4)}, "Share of cells")
     middles = x(lefts + step / 2)
@@ -48,7 +50,7 @@ def ratio_histogram(found: ReportedChange, table: pd.DataFrame) -> Drawing | Non
 
 def score_strip(found: ReportedChange) -> Drawing:
     """Scores run from tens below zero to thousands above, so the axis is logarithmic both ways."""
-    test, width = found["test"], FULL_WIDTH - WIDTH - 20
+    test, width = found["test"], FULL_WIDTH - HISTOGRAM_WIDTH - 20
     drawing = Drawing(width, HEIGHT, "The change's score against the one that it needs")
 
     def squeezed(score: float | np.ndarray) -> np.ndarray:
@@ -105,13 +107,13 @@ def gene_ratios(found: ReportedChange, genes: pd.DataFrame, cells: int) -> Drawi
     level = (carriers + others) / 2
     heights = y(np.log2((carriers + 1e-4) / (others + 1e-4)))
     for state, fill in ((~changed, GREY), (changed, colour)):
-        large = level >= WELL_EXPRESSED
+        large = level >= LARGE_DOT_COUNTS
         drawing.dots(places[state & ~large], heights[state & ~large], 3, fill, opacity=0.3)
         drawing.dots(places[state & large], heights[state & large], 5, fill, opacity=0.8)
     if len(genes) >= 10:
-        window = np.ones(min(WINDOW, len(genes) // 3))
+        window = np.ones(min(RUNNING_GENES, len(genes) // 3))
         above, below = (
-            np.convolve(means / (level + WELL_EXPRESSED), window, "same") + 1e-6
+            np.convolve(means / (level + LARGE_DOT_COUNTS), window, "same") + 1e-6
             for means in (carriers, others)
         )
         drawing.curve(places, y(np.log2(above / below)), css="curve")

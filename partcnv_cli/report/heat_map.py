@@ -14,7 +14,7 @@ from partcnv_cli.report.svg import FULL_WIDTH, Drawing, Scale, shortened
 from partcnv_cli.results.lineage_words import lineage_title
 from partcnv_cli.results.wording import ReportedChange
 
-LEFT, TOP, ROWS_HEIGHT, GAP = 124, 18, 260, 4
+LEFT, TOP, ROWS_HEIGHT, GROUP_GAP = 124, 18, 260, 4
 # The room that a group's name needs, and the height of a single cell's row.
 NAME_HEIGHT, THINNEST = 15, 1.5
 # A rare clone must be more than a line, so up to a name's height a cell gets at least this much.
@@ -45,13 +45,13 @@ def heat_map(
     least = np.clip(CELL_HEIGHT * sizes, THINNEST, NAME_HEIGHT)
     heights = np.maximum(ROWS_HEIGHT * sizes / sizes.sum(), least)
     rooms = np.maximum(heights, NAME_HEIGHT)
-    bottom = TOP + rooms.sum() + GAP * (len(groups) - 1)
+    bottom = TOP + rooms.sum() + GROUP_GAP * (len(groups) - 1)
     drawing = Drawing(FULL_WIDTH, bottom + 72, "Expression along the genome, by group of cells")
     bars = {} if labels is None else _bars(labels)
     x = Scale(0, len(bins), LEFT, FULL_WIDTH - 6 - len(bars) * (BAR_WIDTH + 4 * BAR_GAP))
     lefts = x.end + 2.5 * BAR_GAP + np.arange(len(bars)) * (BAR_WIDTH + 4 * BAR_GAP)
 
-    middles = TOP + np.cumsum(rooms + GAP) - GAP - rooms / 2
+    middles = TOP + np.cumsum(rooms + GROUP_GAP) - GROUP_GAP - rooms / 2
     for (group, pools), height, middle in zip(groups.items(), heights, middles, strict=True):
         y = middle - height / 2
         count = np.clip(pools["cells"].sum() // MIN_ROW_CELLS, 1, len(pools))

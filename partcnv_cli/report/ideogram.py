@@ -21,38 +21,48 @@ STAINS = {
 }
 THICKNESS = 16
 # Of the karyogram: its longest chromosome, their width, and the room for a bar beside one.
-LENGTH, WIDTH, BAR = 130, 10, 5.5
+LONGEST_CHROMOSOME, CHROMOSOME_WIDTH, CHANGE_BAR = 130, 10, 5.5
 
 
 def karyogram(findings: Sequence[ReportedChange]) -> Drawing:
     """Every chromosome, with losses on its left and other changes on its right."""
-    drawing = Drawing(FULL_WIDTH, LENGTH + 24, "The chromosomes, with their gains and losses")
-    y, step = Scale(0, chromosome_length("chr1"), 20, 20 + LENGTH), FULL_WIDTH / len(CHROMOSOMES)
+    drawing = Drawing(
+        FULL_WIDTH, LONGEST_CHROMOSOME + 24, "The chromosomes, with their gains and losses"
+    )
+    y, step = (
+        Scale(0, chromosome_length("chr1"), 20, 20 + LONGEST_CHROMOSOME),
+        FULL_WIDTH / len(CHROMOSOMES),
+    )
     stained: dict[str, str] = dict.fromkeys(STAINS.values(), "")
     outlines = ""
     for number, chromosome in enumerate(CHROMOSOMES):
-        left = (number + 0.5) * step - WIDTH / 2
+        left = (number + 0.5) * step - CHROMOSOME_WIDTH / 2
         for band in band_table()[chromosome]:
             narrow = 2 * (band.stain == "acen")
             stained[STAINS[band.stain]] += (
-                f"M{left + narrow:.1f} {y(band.start):.1f}h{WIDTH - 2 * narrow}"
-                f"V{y(band.end):.1f}h{2 * narrow - WIDTH}z"
+                f"M{left + narrow:.1f} {y(band.start):.1f}h{CHROMOSOME_WIDTH - 2 * narrow}"
+                f"V{y(band.end):.1f}h{2 * narrow - CHROMOSOME_WIDTH}z"
             )
         waist, end = y([centromere(chromosome), chromosome_length(chromosome)])
         outlines += (
-            f"M{left:.1f} {y.start}h{WIDTH}V{waist - 2:.1f}l-2 2 2 2V{end:.1f}"
-            f"h-{WIDTH}V{waist + 2:.1f}l2-2-2-2z"
+            f"M{left:.1f} {y.start}h{CHROMOSOME_WIDTH}V{waist - 2:.1f}l-2 2 2 2V{end:.1f}"
+            f"h-{CHROMOSOME_WIDTH}V{waist + 2:.1f}l2-2-2-2z"
         )
         own = [found for found in findings if found.region.chromosome == chromosome]
         css = "strong" if any(found.has_carriers for found in own) else "tick"
-        drawing.text(left + WIDTH / 2, 12, chromosome.removeprefix("chr"), "middle", css=css)
-        for lost, edge, side in ((True, left - BAR - 1, -1), (False, left + WIDTH + 2, 1)):
+        drawing.text(
+            left + CHROMOSOME_WIDTH / 2, 12, chromosome.removeprefix("chr"), "middle", css=css
+        )
+        for lost, edge, side in (
+            (True, left - CHANGE_BAR - 1, -1),
+            (False, left + CHROMOSOME_WIDTH + 2, 1),
+        ):
             bars = [found for found in own if (found["change"] == "loss") == lost]
             for rank, found in enumerate(bars):
                 crossed = any(found.region.overlaps(other.region) for other in bars[:rank])
                 top, bottom = y([found.refined.start, found.refined.end])
-                x = edge + side * BAR * crossed
-                drawing.rect(x, top, BAR - 1, max(bottom - top, 2), fill=_key(found)[1])
+                x = edge + side * CHANGE_BAR * crossed
+                drawing.rect(x, top, CHANGE_BAR - 1, max(bottom - top, 2), fill=_key(found)[1])
     for colour, outline in stained.items():
         drawing.path(outline, fill=colour, opacity=0.6)
     drawing.path(outlines, fill="none", stroke=GREY, stroke_width=0.8)

@@ -1,15 +1,11 @@
 """The sample in one line: whether any clone is there, and in how many of the cells."""
 
-from collections.abc import Mapping
-from typing import Any
-
 from partcnv_cli.data.fit import Burden
 from partcnv_cli.data.shares import as_percent
+from partcnv_cli.results.wording import Facts
 
 # Seeing nothing is no negative if it would take a clone in more of the cells than this.
 LARGEST_LIMIT = 0.25
-
-Facts = Mapping[str, Any]
 
 
 def answer_of(summary: Facts, burden: Burden | None) -> Facts:

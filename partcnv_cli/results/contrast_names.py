@@ -8,7 +8,7 @@ FALSE_DISCOVERY_RATE = 0.05
 
 # In `clone`: every cell that is called aberrant.
 ALL_CLONES = "all_clones"
-# In `against`, beside a parent clone's ID.
-NORMAL, REFERENCE = "normal", "reference"
+# In `against`, beside `normal` and a parent clone's ID.
+REFERENCE = "reference"
 # In `cell_type`: the types together, with the same make-up in both groups or regardless of it.
 MATCHED, UNMATCHED = "all_matched", "all_unmatched"

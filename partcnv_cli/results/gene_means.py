@@ -15,7 +15,7 @@ GENE_COLUMNS = (
 )
 # Means come from about this many of the cells, which spares a pass over them all; and from more of
 # a small group's, up to this many.
-SAMPLE_CELLS, GROUP_CELLS = 8_000, 1_000
+SAMPLE_CELLS, SMALL_GROUP_CELLS = 8_000, 1_000
 
 
 def gene_table(analysis: Analysis) -> tuple[Table, dict[str, float]]:
@@ -52,7 +52,7 @@ def _group_means(
     chances, sizes = np.full(len(sample), SAMPLE_CELLS / len(sample)), []
     for groups in (_groups(each.probability) for each in changes):
         sizes.append(groups.sum(axis=1, keepdims=True))
-        chances = np.maximum(chances, (GROUP_CELLS * groups / sizes[-1].clip(1)).max(axis=0))
+        chances = np.maximum(chances, (SMALL_GROUP_CELLS * groups / sizes[-1].clip(1)).max(axis=0))
     cells = drawn(chances)
     weights = 1 / chances[cells].clip(max=1)
     shares = np.array([_groups(each.probability[cells]) for each in changes]) * weights

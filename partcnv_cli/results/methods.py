@@ -1,11 +1,8 @@
 """The paragraph of methods to paste into a paper, made from a run's own summary."""
 
-from collections.abc import Iterator, Mapping
-from typing import Any
+from collections.abc import Iterator
 
-from partcnv_cli.results.wording import joined
-
-Summary = Mapping[str, Any]
+from partcnv_cli.results.wording import Facts, joined
 
 PUBLISHED = {"partcnv": "partCNV", "partcnvh": "partCNVH"}
 SCALING = {"depth": "sequencing depth", "sc2p": "SC2P (Wu, Su and Wu, 2021)"}
@@ -22,7 +19,7 @@ REFERENCES = {
 }
 
 
-def methods_paragraph(summary: Summary) -> str:
+def methods_paragraph(summary: Facts) -> str:
     """Plain text, for a summary of any format version. It names no file and no patient."""
     published = summary["parameters"]["method"] in PUBLISHED
     method = _published(summary) if published else _adjusted(summary)
@@ -39,7 +36,7 @@ def methods_paragraph(summary: Summary) -> str:
     return " ".join([start, *_quality_control(summary), *method, end])
 
 
-def _quality_control(summary: Summary) -> Iterator[str]:
+def _quality_control(summary: Facts) -> Iterator[str]:
     options, qc = summary["parameters"], summary["qc"]
     rules = [f"showed at least {options['min_genes']:,} genes"] * (options["min_genes"] > 0)
     rules += [f"had at most {options['max_mito'] * 100:g}% mitochondrial counts"] * (
@@ -56,7 +53,7 @@ def _quality_control(summary: Summary) -> Iterator[str]:
     )
 
 
-def _published(summary: Summary) -> Iterator[str]:
+def _published(summary: Facts) -> Iterator[str]:
     name = PUBLISHED[summary["parameters"]["method"]]
     ends = ", and a hidden Markov model chose the changed genes" * (name == "partCNVH")
     yield f"Counts were normalized by {SCALING[summary['input']['normalization']]}."
@@ -67,7 +64,7 @@ def _published(summary: Summary) -> Iterator[str]:
     yield "This method assumes that a listed change is present, and searches for no other."
 
 
-def _adjusted(summary: Summary) -> Iterator[str]:
+def _adjusted(summary: Facts) -> Iterator[str]:
     options = summary["parameters"]
     libraries = len(summary["libraries"])
     within = f" and the same one of {libraries} libraries" * (libraries > 1)
@@ -89,6 +86,6 @@ def _adjusted(summary: Summary) -> Iterator[str]:
         yield "The donor's cells were estimated apart from the patient's."
 
 
-def _priors(summary: Summary) -> list[str]:
+def _priors(summary: Facts) -> list[str]:
     given = [text for name, text in PRIORS.items() if summary["parameters"].get(name)]
     return ["the cytogenetic report"] * bool(summary["karyotype"]) + given

@@ -21,7 +21,7 @@ from partcnv_cli.results.text import write_json
 
 MATRICES = ("active.tsv.gz", "offsets.tsv.gz", "normalized.tsv.gz")
 # The matrices are written to three decimals.
-STEPS = 1_000
+STEPS_PER_UNIT = 1_000
 
 
 def write_normalized(
@@ -123,7 +123,7 @@ def _matrices(counts: np.ndarray, fit: Sc2pFit, genes: slice) -> tuple[np.ndarra
     posterior = fit.posterior(counts, slice(None), genes)
     active = (posterior > ACTIVE_POSTERIOR) & (counts > 0)
     # Rounding must not carry an entry across the cut.
-    above = np.maximum(posterior, ACTIVE_POSTERIOR + 1 / STEPS)
+    above = np.maximum(posterior, ACTIVE_POSTERIOR + 1 / STEPS_PER_UNIT)
     posterior = np.where(active, above, np.minimum(posterior, ACTIVE_POSTERIOR))
     offsets = np.where(active, fit.offsets(slice(None), genes), 0).astype(float)
     return posterior, offsets, counts / np.exp2(offsets)
@@ -131,8 +131,8 @@ def _matrices(counts: np.ndarray, fit: Sc2pFit, genes: slice) -> tuple[np.ndarra
 
 def _lines(names: Sequence[str], values: np.ndarray) -> bytes:
     """Rows of a table. Spelling each distinct value once is several times faster than `to_csv`."""
-    codes, distinct = pd.factorize(np.rint(values * STEPS).astype(np.int64).ravel())
-    words = np.array([b"\t%.13g" % value for value in (distinct / STEPS).tolist()])
+    codes, distinct = pd.factorize(np.rint(values * STEPS_PER_UNIT).astype(np.int64).ravel())
+    words = np.array([b"\t%.13g" % value for value in (distinct / STEPS_PER_UNIT).tolist()])
     # NumPy pads the words to one length with zero bytes.
     padded = words.take(codes.reshape(values.shape))
     rows = zip(names, padded, strict=True)

@@ -18,7 +18,7 @@ ADDED_COLUMNS = (
     (3, "detection_limits.tsv", ["loh"]),
 )
 # The first of these that any of a clone's own changes has is the clone's verdict.
-VERDICTS = ("detected", "untested", "inconclusive", "not_detected")
+CLONE_VERDICTS = ("detected", "untested", "inconclusive", "not_detected")
 # Any other name of a matrix was its folder's, which is often a patient's.
 FILE_NAME = re.compile(r".*\.(h5|h5ad|mtx|csv|tsv|txt|gz)", re.IGNORECASE)
 NO_BOUNDS = {"fraction_interval": [None, None], "smallest_detectable_fraction": None}
@@ -35,7 +35,7 @@ def upgrade_summary(summary: dict[str, Any]) -> dict[str, Any]:
 def upgrade_table(name: str, table: "pd.DataFrame", summary: dict[str, Any]) -> "pd.DataFrame":
     version = summary["schema_version"]
     if version == 1 and name == "cell_types.tsv" and {"clone", "fraction"} <= set(table):
-        unseen = [c["id"] for c in summary["clones"] if c["verdict"] in VERDICTS[2:]]
+        unseen = [c["id"] for c in summary["clones"] if c["verdict"] in CLONE_VERDICTS[2:]]
         table["fraction"] = table["fraction"].mask(table["clone"].isin(unseen))
     if version <= 2 and name == "report_data/evidence.tsv":
         table.columns = table.columns.str.replace("decoy_", "control_")
@@ -110,7 +110,7 @@ def _upgrade_clone(clone: dict[str, Any], old: dict[str, Any]) -> dict[str, Any]
     parent = max(ancestors, key=lambda each: len(each["aberrations"]), default=None)
     own = carried.difference(parent["aberrations"] if parent else ())
     changes = [each for each in old["aberrations"] if each["id"] in own]
-    best = min(changes, key=lambda each: VERDICTS.index(each["verdict"]))
+    best = min(changes, key=lambda each: CLONE_VERDICTS.index(each["verdict"]))
     # A change that no other clone carries was in just this clone's cells.
     alone = sum(best["id"] in each["aberrations"] for each in old["clones"]) == 1
     same_cells = alone and (len(changes) == 1 or not clone["composite"])

@@ -4,10 +4,9 @@ import sys
 from typing import Any
 
 from partcnv_cli.data.shares import as_percent
-from partcnv_cli.results import wording
 from partcnv_cli.results.clone_rows import CloneRow, standing
 from partcnv_cli.results.plain_answer import PlainAnswer
-from partcnv_cli.results.wording import clone_name, metaphases
+from partcnv_cli.results.wording import clone_name, metaphases, percent
 from partcnv_cli.terminal import WIDTH, print_table, print_wrapped, say, say_each
 
 # A key of a forecast -> its heading.
@@ -16,10 +15,6 @@ FORECAST = {
     **{key: key for key in ("accuracy", "sensitivity", "specificity")},
     "smallest_detectable_fraction": "smallest clone",
 }
-
-
-def percent(share: float | None) -> str:
-    return "NA" if share is None else as_percent(share)
 
 
 def _print_preamble(summary: dict[str, Any]) -> None:
@@ -45,7 +40,7 @@ def print_overview(summary: dict[str, Any]) -> None:
         print_table(headings, ([in_ascii(row[name]) for name in used] for row in rows), fit=True)
         print()
     if wholes := [row for row in told.rows if row.with_subclones]:
-        shares = (f"{row.name} {wording.percent(row.with_subclones)}" for row in wholes)
+        shares = (f"{row.name} {percent(row.with_subclones)}" for row in wholes)
         print_wrapped(f"With subclones: {', '.join(shares)}")
     for heading, text in told.lines.items():
         print_wrapped(in_ascii(f"{heading}: {text}"))
@@ -68,7 +63,10 @@ def in_ascii(text: str) -> str:
 def print_power(content: dict[str, Any]) -> None:
     _print_preamble(content)
     changes = content["aberrations"]
-    rows = [(c["id"], str(c["genes"] or "NA"), *(percent(c[k]) for k in FORECAST)) for c in changes]
+    rows = []
+    for each in changes:
+        shares = ("NA" if each[key] is None else as_percent(each[key]) for key in FORECAST)
+        rows.append((each["id"], str(each["genes"] or "NA"), *shares))
     print_table(("aberration", "genes", *FORECAST.values()), rows)
     for each in changes:
         if each["reason"]:

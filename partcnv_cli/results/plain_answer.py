@@ -23,8 +23,8 @@ from partcnv_cli.results.wording import (
 IN_A_SENTENCE = 3
 # From this share, the gap between the answer and the sum of the rows is more than rounding.
 NOTICED = 0.01
-LYMPHOID = {"b": "B-cell ", "plasma": "plasma-cell ", "t_nk": "T- or NK-cell "}
-ADJECTIVES = {"myeloid": "myeloid ", "erythroid": "erythroid ", **LYMPHOID}
+LYMPHOID_ADJECTIVES = {"b": "B-cell ", "plasma": "plasma-cell ", "t_nk": "T- or NK-cell "}
+ADJECTIVES = {"myeloid": "myeloid ", "erythroid": "erythroid ", **LYMPHOID_ADJECTIVES}
 
 
 class PlainAnswer:
@@ -185,7 +185,7 @@ class PlainAnswer:
             lines[added] = f"{words}. A lead to confirm, not a classification."
         elif lines and self.seen:
             lines[added] = "the same."
-        if added in lines and LYMPHOID.keys() & set(map(_main_lineage, self.seen)):
+        if added in lines and LYMPHOID_ADJECTIVES.keys() & set(map(_main_lineage, self.seen)):
             lines[added] += " Lymphoid and plasma-cell clones do not count in it."
         return lines
 

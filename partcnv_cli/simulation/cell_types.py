@@ -41,7 +41,7 @@ MITOCHONDRIAL_SHARE = 0.05
 XIST_SHARE = 4e-4
 MITOCHONDRIAL_PROTEINS = ("MT-ND", "MT-CO", "MT-ATP", "MT-CYB")
 # A man's sample has almost no XIST, since none of its cells could shed any.
-STRAY = 0.001
+SILENCED = 0.001
 
 
 @dataclass(frozen=True)
@@ -66,7 +66,7 @@ def normal_expression(rng: np.random.Generator, *, other_assay: bool = False) ->
 def sex_factors(genes: Genes, sex: Sex, *, mixed: bool) -> np.ndarray:
     """(genes,) factors that silence the other sex's genes. A `mixed` sample has its ambient RNA."""
     silent = genes.symbol == "XIST" if sex == "male" else _on_y(genes)
-    return np.where(silent, AMBIENT if mixed else STRAY, 1.0)
+    return np.where(silent, AMBIENT if mixed else SILENCED, 1.0)
 
 
 @cache

@@ -21,7 +21,7 @@ from partcnv_cli.simulation.drawing import Simulation
 
 # A gene's counts a cell, and the share of its molecules that then covers a heterozygous SNP.
 # Highly expressed genes are short and conserved, so they have fewer.
-LEVELS, COVERED = (0.15, 0.6, 2.5, 10), (0.23, 0.17, 0.073, 0.017)
+GENE_COUNTS, COVERED_SHARES = (0.15, 0.6, 2.5, 10), (0.23, 0.17, 0.073, 0.017)
 # Real cells have about 5% of all their molecules at such a SNP.
 COVERED_OVERALL = 0.05
 SNPS_PER_GENE = 6
@@ -31,14 +31,14 @@ COVERAGE_SPREAD = 1.5
 GENE_BIAS, BURSTING = 0.06, 0.15
 # Reads with ALT align less often, which gives it this share at a balanced site.
 ALT_SHARE = 0.477
-MISREAD, STRAY_MOLECULES = 0.006, 0.03
+MISREAD, AMBIENT_MOLECULES = 0.006, 0.03
 # Edited or misaligned sites show both alleles in everyone, whatever the copies.
 FALSE_SITES = 0.015
 # cellsnp-lite's --minCOUNT in the recipe.
 LEAST_MOLECULES = 2
 MAX_COUNTS = 1_000_000_000
 # Random streams beside that of the counts. The SNPs and a person's genotype ignore `seed`.
-POPULATION, PATIENT, DONOR, MOLECULES = range(1, 5)
+SNP_STREAM, PATIENT_STREAM, DONOR_STREAM, MOLECULE_STREAM = range(1, 5)
 
 
 @dataclass(frozen=True)
@@ -66,8 +66,8 @@ def simulate_alleles(
     counts = simulation.matrix.counts[:, genes.column]
     if counts.data.sum(dtype=np.int64) > MAX_COUNTS:
         raise InputError(f"alleles are drawn for up to {MAX_COUNTS:,} counts. Use fewer cells.")
-    snps, rng = _population(genes), np.random.default_rng([design.seed, MOLECULES])
-    people = [_person(snps, [design.person, stream]) for stream in (PATIENT, DONOR)]
+    snps, rng = _population(genes), np.random.default_rng([design.seed, MOLECULE_STREAM])
+    people = [_person(snps, [design.person, stream]) for stream in (PATIENT_STREAM, DONOR_STREAM)]
     has_alt, bias = map(np.array, zip(*people, strict=True))
     number_of = {name: number for number, name in enumerate(group_names(hypothesis))}
     groups = simulation.truth["clone"].map(number_of).to_numpy()
@@ -85,7 +85,7 @@ def simulate_alleles(
         cell, gene, share = (np.repeat(x, seen) for x in (cell, gene, _beta(usual, BURSTING, rng)))
         site = np.searchsorted(ends, gene + rng.random(len(gene))).clip(max=len(ends) - 1)
         # Ambient RNA is that of any cell of the sample.
-        stray = rng.random(len(cell)) < STRAY_MOLECULES
+        stray = rng.random(len(cell)) < AMBIENT_MOLECULES
         source = np.where(stray, rng.integers(len(groups), size=len(cell)), first + cell)
         share = np.where(stray, copies[groups[source], gene], share)
         of_first, of_second = (has_alt[person[source], side, site] for side in (0, 1))
@@ -100,7 +100,7 @@ def simulate_alleles(
 
 
 def _population(genes: Genes) -> Population:
-    rng, shape = np.random.default_rng([0, POPULATION]), (len(genes), SNPS_PER_GENE)
+    rng, shape = np.random.default_rng([0, SNP_STREAM]), (len(genes), SNPS_PER_GENE)
     coverage = rng.lognormal(0, COVERAGE_SPREAD, shape)
     return Population(
         position=rng.integers(genes.start[:, None], genes.end[:, None], shape),
@@ -121,7 +121,7 @@ def _person(snps: Population, seed: list[int]) -> tuple[np.ndarray, np.ndarray]:
 def _covering_shares(counts: sparse.csr_array, snps: Population) -> np.ndarray:
     """(genes,) of the molecules that cover any of the SNPs, homozygous ones too."""
     level = column_sums(counts) / counts.shape[0]
-    covered = np.interp(np.log(level + 1e-9), np.log(LEVELS), COVERED)
+    covered = np.interp(np.log(level + 1e-9), np.log(GENE_COUNTS), COVERED_SHARES)
     covered *= COVERED_OVERALL * level.sum() / (covered @ level + 1e-9)
     return np.minimum(covered / np.mean(2 * snps.frequency * (1 - snps.frequency)), 1)
 

@@ -13,9 +13,9 @@ from partcnv_cli.report.svg import CHARACTER, FULL_WIDTH, Drawing, Scale, shorte
 from partcnv_cli.results.clone_rows import standing
 from partcnv_cli.results.wording import CHANGE_NAMES, ReportedChange, has_share, percent
 
-HEIGHT, BAR = 250, 70
+COURSE_HEIGHT, COURSE_BAR = 250, 70
 # Of the genomes: a clone's row, the gap between samples, and the characters of a sample's name.
-ROW, GAP, NAME = 15, 6, 18
+CLONE_ROW, SAMPLE_GAP, NAME_CHARACTERS = 15, 6, 18
 
 
 def genomes(samples: Sequence[CohortSample]) -> Drawing:
@@ -23,7 +23,9 @@ def genomes(samples: Sequence[CohortSample]) -> Drawing:
     drawing = Drawing(FULL_WIDTH + 140, 0, "Each sample's clones along the genome")
     *starts, total = accumulate(map(chromosome_length, CHROMOSOMES), initial=0)
     offsets = dict(zip(CHROMOSOMES, starts, strict=True))
-    left = CHARACTER * min(max((len(each.name) for each in samples), default=0), NAME) + 100
+    left = (
+        CHARACTER * min(max((len(each.name) for each in samples), default=0), NAME_CHARACTERS) + 100
+    )
     x, y = Scale(0, total, left, drawing.width - 44), 28.0
     for name, start in offsets.items():
         drawing.crowded_label(x(start + chromosome_length(name) / 2), 11, name[3:])
@@ -32,7 +34,7 @@ def genomes(samples: Sequence[CohortSample]) -> Drawing:
 
     def paint(change: ReportedChange, part: Region, **style: float | str) -> None:
         start, end = x([offsets[part.chromosome] + each for each in (part.start, part.end)])
-        drawing.rect(start, y + 1, max(end - start, 1.5), ROW - 3, **style)
+        drawing.rect(start, y + 1, max(end - start, 1.5), CLONE_ROW - 3, **style)
         used[CHANGE_NAMES[change["change"]]] = CHANGE[change["change"]]
         keys.update(["Pale: borderline." * change.borderline])
         keys.update(["Outline: suspected only." * (not change.has_carriers)])
@@ -40,11 +42,11 @@ def genomes(samples: Sequence[CohortSample]) -> Drawing:
     for sample in samples:
         told = sample.told
         rows = [row for row in told.rows if row.facts["verdict"] == "detected"]
-        height = ROW * max(len(rows), 1) - 1
+        height = CLONE_ROW * max(len(rows), 1) - 1
         drawing.rect(x.start, y, x.end - x.start, height, fill="#f1f3f5")
         dividers = "".join(f"M{x(start):.1f} {y:g}v{height}" for start in starts[1:])
         drawing.path(dividers, stroke=PALE, stroke_width=0.7)
-        drawing.text(0, y + 11, shortened(sample.name, NAME), css="strong")
+        drawing.text(0, y + 11, shortened(sample.name, NAME_CHARACTERS), css="strong")
         for row in rows:
             drawing.text(left - 6, y + 11, row.name, "end", css="tick")
             drawing.text(drawing.width, y + 11, percent(row.facts["fraction"]), "end")
@@ -53,14 +55,14 @@ def genomes(samples: Sequence[CohortSample]) -> Drawing:
                 shade = 0.4 if change.borderline else 1
                 for part in parts_of(sample, row.facts, change):
                     paint(change, part, fill=CHANGE[change["change"]], opacity=shade)
-            y += ROW
+            y += CLONE_ROW
         if not rows:
             word = "not tested" if has_share(told.answer) else standing(told.answer)[0]
             drawing.text(left - 6, y + 11, word, "end", css="tick")
             for change in (each for each in told.changes if each["verdict"] == "inconclusive"):
                 paint(change, change.region, fill="none", stroke=CHANGE[change["change"]])
-            y += ROW
-        y += GAP
+            y += CLONE_ROW
+        y += SAMPLE_GAP
     drawing.height = y
     drawing.legend(dict(sorted(used.items())), left)
     drawing.text(x.end, drawing.height - 4, " ".join(sorted(keys - {""})), "end", css="tick")
@@ -69,19 +71,19 @@ def genomes(samples: Sequence[CohortSample]) -> Drawing:
 
 def course(samples: Sequence[CohortSample], tracks: Sequence[Track]) -> Drawing:
     """The share of the cells in any clone at each time point, with the clones stacked inside."""
-    drawing = Drawing(FULL_WIDTH, HEIGHT, "The share of the cells in any clone, over time")
-    across, up = Scale(0, len(samples), 58, FULL_WIDTH - 4), Scale(0, 1, HEIGHT - 40, 34)
+    drawing = Drawing(FULL_WIDTH, COURSE_HEIGHT, "The share of the cells in any clone, over time")
+    across, up = Scale(0, len(samples), 58, FULL_WIDTH - 4), Scale(0, 1, COURSE_HEIGHT - 40, 34)
     drawing.y_axis(up, across, {share: f"{share:.0%}" for share in (0, 0.5, 1)}, "Cells in a clone")
     slot = (across.end - across.start) / len(samples)
-    room, width = max(int(slot / CHARACTER) - 1, 2), min(BAR, slot / 2)
+    room, width = max(int(slot / CHARACTER) - 1, 2), min(COURSE_BAR, slot / 2)
     for index, sample in enumerate(samples):
         x, when = across(index + 0.5), shortened(sample.timepoint or sample.name, room)
-        drawing.text(x, HEIGHT - 23, when, "middle", css="strong")
+        drawing.text(x, COURSE_HEIGHT - 23, when, "middle", css="strong")
         # Or they would seem to have gone.
         own = {t.name: t.seen[sample.name]["verdict"] for t in tracks if sample.name in t.seen}
         if doubt := [name for name, verdict in own.items() if verdict == "inconclusive"]:
             text = shortened(f"Inconclusive: {', '.join(doubt)}", room)
-            drawing.text(x, HEIGHT - 8, text, "middle", css="tick")
+            drawing.text(x, COURSE_HEIGHT - 8, text, "middle", css="tick")
         answer = sample.summary.get("answer")
         label, top = ", ".join(filter(None, standing(answer))) if answer else "no result", 0.0
         if answer and has_share(answer):

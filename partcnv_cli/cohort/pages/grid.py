@@ -14,7 +14,7 @@ from partcnv_cli.results.wording import SIGNS, Facts, ReportedChange
 # What fits across a laptop's screen. The rarer changes are named at the end of their rows.
 MAX_COLUMNS = 10
 # Of several changes in one place of the grid, those with the first of these verdicts show.
-PRECEDENCE = ("detected", "inconclusive", "untested", "not_detected")
+MARK_PRECEDENCE = ("detected", "inconclusive", "untested", "not_detected")
 
 
 @dataclass(frozen=True)
@@ -57,7 +57,7 @@ def change_grid(samples: Sequence[CohortSample]) -> Grid:
         )
         return Counter(column for own in chosen for column in own)
 
-    carriers, uses = count("detected"), count(*PRECEDENCE)
+    carriers, uses = count("detected"), count(*MARK_PRECEDENCE)
     shares: Counter[Column] = Counter()
     for change, own in (item for changes in placed.values() for item in changes.items()):
         shares.update(dict.fromkeys(own, change["fraction"] if change.has_carriers else 0))
@@ -115,7 +115,7 @@ def _within(part: Region, region: Region) -> Region:
 
 def _mark(sample: CohortSample, placed: dict[ReportedChange, set[Column]], column: Column) -> Mark:
     own = [change for change, columns in placed.items() if column in columns]
-    for verdict in PRECEDENCE:
+    for verdict in MARK_PRECEDENCE:
         if some := [each for each in own if each["verdict"] == verdict]:
             shares, ids = [e["fraction"] or 0 for e in some], {e["id"] for e in some}
             # By its clones: a cell counts once, and the `fraction` of a −7p takes in those with −7.
