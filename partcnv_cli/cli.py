@@ -9,10 +9,9 @@ import typer
 from typer.core import TyperGroup
 
 from partcnv_cli import __version__
-from partcnv_cli.commands.cohort_commands import annotate, batch, collect, query
+from partcnv_cli.commands.cohort_commands import annotate, batch, collect, profiles, query
 from partcnv_cli.commands.contrast import contrast
 from partcnv_cli.commands.parse import parse
-from partcnv_cli.commands.profiles import profiles
 from partcnv_cli.commands.sample_commands import call, normalize, power, report
 from partcnv_cli.commands.simulate import simulate
 from partcnv_cli.errors import InputError, with_flags

@@ -11,11 +11,9 @@ from partcnv_cli.cohort.patients import courses
 from partcnv_cli.errors import InputError
 from partcnv_cli.genome.common import COMMON_CHANGES
 from partcnv_cli.io.spreadsheet import column_key, safe_text
-from partcnv_cli.results.follow_up import was_searched
-from partcnv_cli.results.lineage_words import lineages_in
 from partcnv_cli.results.result_folders import StoredResults
 from partcnv_cli.results.tables import Table, write_table
-from partcnv_cli.results.wording import is_borderline
+from partcnv_cli.results.wording import Facts, ReportedChange
 
 SHARE = ("fraction", "fraction_low", "fraction_high")
 LIMIT_COLUMNS = {f"limit_{name}": name for name in COMMON_CHANGES}
@@ -150,23 +148,29 @@ def _change_lines(sample: CohortSample) -> list[Line]:
         **{key: " ".join(summary[key]) for key in ("warnings", "notes")},
         "contradictions": " ".join(each["text"] for each in summary["contradictions"]),
     }
-    clones, detected = summary["clones"], [c for c in sample.changes if c["verdict"] == "detected"]
-    copied = ("origin", "reason", "metaphase_fraction", "in_earlier", "probe")
-    lines = [
-        {key: change[key] for key in copied}
-        | {"borderline": _yes_or_no(is_borderline(change)) if change in detected else None}
-        | _share(change)
-        | {"aberration": change["id"], "verdict": table_verdict(change)}
-        | {"lineage": ";".join(lineages_in(c for c in clones if change["id"] in c["aberrations"]))}
-        for change in sample.changes
-    ]
-    nothing: Line = {"verdict": NOTHING_TO_TEST, "reason": nothing_to_show(sample.results)}
-    return [whole | line for line in lines or [nothing]]
+    if not sample.changes:
+        return [whole | {"verdict": NOTHING_TO_TEST, "reason": _nothing_to_show(sample.results)}]
+    return [whole | _change(each, summary["clones"]) for each in sample.changes]
+
+
+def _change(change: ReportedChange, clones: Sequence[Facts]) -> Line:
+    detected = change["verdict"] == "detected"
+    carriers = (each for each in clones if change["id"] in each["aberrations"] and each["lineage"])
+    largest_first = sorted(carriers, key=lambda each: -(each["fraction"] or 0))
+    return {
+        "aberration": change["id"],
+        "origin": change.origin,
+        "verdict": FOUND_VERDICT if detected and not change.listed else change["verdict"],
+        "borderline": _yes_or_no(change.borderline) if detected else None,
+        "lineage": ";".join(dict.fromkeys(each["lineage"] for each in largest_first)),
+        **{key: change[key] for key in ("reason", "metaphase_fraction", "in_earlier", "probe")},
+        **_share(change.facts),
+    }
 
 
 def _risk(summary: dict[str, Any], source: str, key: str) -> str | int | None:
     """An older folder has none."""
-    value = summary["risk"][source][key] if summary.get("risk") else None
+    value = summary["risk"][source][key] if summary["risk"] else None
     return _yes_or_no(value) if isinstance(value, bool) else value
 
 
@@ -174,13 +178,8 @@ def _yes_or_no(value: bool) -> str:
     return "yes" if value else "no"
 
 
-def table_verdict(change: dict[str, Any]) -> str:
-    unlisted = change["origin"] in ("found", "new")
-    return FOUND_VERDICT if unlisted and change["verdict"] == "detected" else change["verdict"]
-
-
-def nothing_to_show(results: StoredResults) -> str:
-    if was_searched(results):
+def _nothing_to_show(results: StoredResults) -> str:
+    if results.searched:
         weak = results.summary["answer"]["verdict"] == "inconclusive"
         return (
             "No gain or loss is listed, and none was detected." + " This is not a negative." * weak

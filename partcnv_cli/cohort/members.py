@@ -19,6 +19,7 @@ from partcnv_cli.io.folder import SET_ASIDE, SUMMARY
 from partcnv_cli.results.plain_answer import PlainAnswer
 from partcnv_cli.results.region_shares import Genome, genome_of
 from partcnv_cli.results.result_folders import StoredResults, open_results
+from partcnv_cli.results.wording import ReportedChange
 
 FINISHED, FAILED, NOT_RUN = "finished", "failed", "not_run"
 
@@ -48,13 +49,8 @@ class CohortSample:
         return self.results.summary if self.results else {}
 
     @property
-    def changes(self) -> list[dict[str, Any]]:
-        """The listed changes, and then the found ones, each with its `origin`."""
-        listed, found = (self.summary.get(key, []) for key in ("aberrations", "found"))
-        return [
-            *(each | {"origin": "earlier" if each["earlier"] else "listed"} for each in listed),
-            *(each | {"origin": "new" if each["new"] else "found"} for each in found),
-        ]
+    def changes(self) -> list[ReportedChange]:
+        return self.told.changes if self.results else []
 
     @cached_property
     def told(self) -> PlainAnswer:

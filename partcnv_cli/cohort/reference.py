@@ -48,7 +48,7 @@ def write_reference(results: Sequence[Path], out: Path) -> tuple[int, list[str]]
         lacking = defaultdict(list)
         for sample, own in zip(samples, pools, strict=True):
             if not (own and own.lineages):
-                lacking[_lack(sample)].append(sample.name)
+                lacking[_lack(sample, own)].append(sample.name)
         warnings = [f"left out, as {why}: {listing(names)}." for why, names in lacking.items()]
         known = [(own, each.patient) for each, own in zip(samples, pools, strict=True) if own]
         if not any(own.lineages for own, _ in known):
@@ -58,12 +58,12 @@ def write_reference(results: Sequence[Path], out: Path) -> tuple[int, list[str]]
     return patients, warnings
 
 
-def _lack(sample: CohortSample) -> str:
+def _lack(sample: CohortSample, pools: SamplePools | None) -> str:
     if not sample.results:
         return "they have no result"
     if sample.summary["parameters"]["method"] != "adjusted":
         return "only the default method knows a whole genome's copies"
-    if not read_pools(sample.results.folder):
+    if not pools:
         return "results of partcnv 0.3 and before keep no pooled counts (call them again)"
     return f"a profile takes {FEWEST_CELLS} called cells, {FEWEST_COUNTS:,} counts and known copies"
 

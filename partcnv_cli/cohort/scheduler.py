@@ -27,10 +27,9 @@ from partcnv_cli.io.claim import BusyError
 from partcnv_cli.io.folder import USUAL_NAMES
 from partcnv_cli.pipeline import run_call
 from partcnv_cli.report import REPORT, add_report
-from partcnv_cli.results.follow_up import FOLLOW_UP
 from partcnv_cli.results.overview import in_ascii
 from partcnv_cli.results.plain_answer import PlainAnswer
-from partcnv_cli.results.result_folders import open_results
+from partcnv_cli.results.result_folders import FOLLOW_UP, open_results
 from partcnv_cli.terminal import say, say_each
 
 # How often a task looks whether another has finished the earlier sample that both need.

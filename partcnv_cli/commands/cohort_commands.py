@@ -1,4 +1,4 @@
-"""The subcommands for a cohort: batch, collect, annotate and query."""
+"""The subcommands for a cohort: batch, collect, annotate, query and profiles."""
 
 import sys
 from pathlib import Path
@@ -156,6 +156,19 @@ def query(
     say_each("note", notes)
     say("note: a change that is much shorter than `limit_for` can be missed in any share of cells.")
     sys.stdout.writelines(table_text(table))
+
+
+def profiles(
+    results: Annotated[list[Path], Argument(help="The --out of `batch` or `call`. Repeats.")],
+    *,
+    out: Annotated[Path, Option(metavar="FILE", help="A new file, such as lab.tsv.gz.")],
+) -> None:
+    """Make a cohort's results into normal profiles, for --profiles."""
+    from partcnv_cli.cohort.reference import write_reference
+
+    patients, warnings = write_reference(results, out)
+    say_each("warning", warnings)
+    say(f"Wrote {out}, from {patients:,} patient{'s' * (patients != 1)}.")
 
 
 def _column_names(given: list[str]) -> tuple[str, ...]:

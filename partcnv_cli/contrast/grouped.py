@@ -22,6 +22,7 @@ from partcnv_cli.data.region import Region
 from partcnv_cli.errors import InputError
 from partcnv_cli.results.contrast_names import ALL_CLONES, REFERENCE, UNMATCHED
 from partcnv_cli.results.result_folders import StoredResults
+from partcnv_cli.results.wording import all_changes
 
 
 @dataclass(frozen=True)
@@ -76,7 +77,7 @@ def group_cells(
     matrix, labels = called_counts(results, barcodes, qc, options.matrices, checksum, threads)
 
     # The regions whose expression made the calls. A copy-neutral change is told by its alleles.
-    regions = [Region(**each["region"]) for each in results.changes if each["change"] != "loh"]
+    regions = [Region(**each["region"]) for each in all_changes(summary) if each["change"] != "loh"]
     counts, (features, genes) = matrix.counts, describe_features(matrix, regions, options.genes)
     if features.untouched.sum() < FEWEST_GENES:
         raise InputError(

@@ -10,7 +10,7 @@ from partcnv_cli.genome.bands import chromosome_length
 from partcnv_cli.report.cell_groups import in_order
 from partcnv_cli.report.colours import CHANGE, INK
 from partcnv_cli.report.svg import FULL_WIDTH, Drawing, Scale
-from partcnv_cli.results.wording import CHANGE_NAMES, ReportedChange
+from partcnv_cli.results.wording import CHANGE_NAMES, ReportedChange, carried_by
 
 TRACK_LEFT, TRACK, TRACK_GAP = 140, 48, 16
 # With two copies alike, with one of them gained, and with one haplotype gone.
@@ -33,7 +33,7 @@ def allele_balance(
         dict(zip(AUTOSOMES, starts, strict=True)),
         Scale(0, total, TRACK_LEFT, FULL_WIDTH - 6),
     )
-    carried = {each["id"]: set(each["aberrations"]) - set(each["lost"]) for each in clones}
+    carried = {each["id"]: carried_by(each) for each in clones}
     shown = [f for f in findings if f.has_carriers and f.refined.chromosome in offsets]
 
     marked = set()

@@ -50,9 +50,8 @@ class Drawing:
     def line(self, x1: float, y1: float, x2: float, y2: float, **style: Any) -> None:
         self._add("line", x1=x1, y1=y1, x2=x2, y2=y2, **style)
 
-    def circle(self, x: float, y: float, radius: float, tip: str = "", **style: Any) -> None:
-        title = Markup("<title>{}</title>").format(tip) if tip else ""
-        self._add("circle", title, cx=x, cy=y, r=radius, **style)
+    def circle(self, x: float, y: float, radius: float, **style: Any) -> None:
+        self._add("circle", cx=x, cy=y, r=radius, **style)
 
     def text(self, x: float, y: float, text: str, anchor: str = "start", **style: Any) -> None:
         self._add("text", text, x=x, y=y, text_anchor=anchor, **style)

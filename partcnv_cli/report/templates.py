@@ -10,7 +10,7 @@ from partcnv_cli.results.clone_rows import standing
 
 FILTERS = (
     *(wording.percent, wording.interval, wording.metaphases, wording.clone_name),
-    *(wording.plain, wording.sentence_case, wording.has_share, standing),
+    *(wording.plain, wording.sentence_case, standing),
 )
 
 

@@ -7,6 +7,7 @@ from partcnv_cli.results.lineage_words import lineage_title
 from partcnv_cli.results.wording import (
     Facts,
     ReportedChange,
+    carried_by,
     clone_name,
     has_share,
     interval,
@@ -93,10 +94,10 @@ def clone_rows(
     depth: int = 0,
 ) -> Iterator[CloneRow]:
     """The descendants of `parent`, the largest first, each followed by its own."""
-    inherited = _carried(parent) if parent else set()
+    inherited = carried_by(parent) if parent else set()
     children = [each for each in clones if each["parent"] == (parent and parent["id"])]
     for clone in sorted(children, key=lambda each: -has_share(each) * (each["fraction"] or 0)):
-        seen, carried = has_share(clone), _carried(clone)
+        seen, carried = has_share(clone), carried_by(clone)
         own = [each for each in changes if each["id"] in carried - inherited]
         # What is in doubt has a line of its own, unless nothing else sets the clone apart.
         sure = [each for each in own if (each.has_carriers if seen else each.ever_shown)]
@@ -109,9 +110,5 @@ def clone_rows(
 
 
 def _largest_with(change: ReportedChange, clones: Sequence[Facts]) -> Facts | None:
-    carriers = (each for each in clones if has_share(each) and change["id"] in _carried(each))
+    carriers = (each for each in clones if has_share(each) and change["id"] in carried_by(each))
     return max(carriers, key=lambda each: each["fraction"], default=None)
-
-
-def _carried(clone: Facts) -> set[str]:
-    return set(clone["aberrations"]).difference(clone["lost"])

@@ -14,9 +14,9 @@ from partcnv_cli.results.copy_numbers import (
     with_track_names,
     write_cell_bins,
 )
-from partcnv_cli.results.follow_up import FOLLOW_UP
 from partcnv_cli.results.haplotype_file import write_haplotypes
 from partcnv_cli.results.lineage_pools import write_pools
+from partcnv_cli.results.result_folders import FOLLOW_UP
 from partcnv_cli.results.tables import Table, write_table
 from partcnv_cli.results.text import write_json
 
@@ -27,9 +27,9 @@ class ResultFiles:
     tables: dict[str, Table]  # by their paths in the folder
     follow_up: dict[str, Any]
     warnings: tuple[str, ...]  # the summary's, with options named as keywords
-    cell_bins: BinnedCells | None = None
-    haplotypes: Haplotypes | None = None
-    pools: SamplePools | None = None
+    cell_bins: BinnedCells | None
+    haplotypes: Haplotypes | None
+    pools: SamplePools
 
     def write(self, folder: Path, out: Path) -> None:
         """Into `folder`, from which the files will move to `out`."""
@@ -38,8 +38,7 @@ class ResultFiles:
             write_table(table, folder / name)
         if self.cell_bins:
             write_cell_bins(self.cell_bins, folder / CELL_BINS)
-        if self.pools:
-            write_pools(self.pools, folder)
+        write_pools(self.pools, folder)
         if self.haplotypes:
             write_haplotypes(self.haplotypes, folder)
         # On one line, as it has thousands of numbers and is not for reading.

@@ -16,9 +16,8 @@ from partcnv_cli.data.hypothesis import AberrantClone, Aberration, GeneEffects, 
 from partcnv_cli.data.record import Record, Seen
 from partcnv_cli.data.region import Region
 from partcnv_cli.karyotype.sought import make_hypothesis
-from partcnv_cli.results.result_folders import StoredResults, open_results, reading
+from partcnv_cli.results.result_folders import FOLLOW_UP, open_results, reading
 
-FOLLOW_UP = "follow_up.json"
 PERSON = ("sex", "donor_sex", "earlier_sex")
 NO_RECORD = (
     "An earlier sample's folder cannot be tested for what this sample shows, so nothing is marked "
@@ -40,14 +39,6 @@ def unrelated_clone(fit: Fit) -> tuple[str, ...]:
         "unrelated ones. This may be another patient's sample: check for a swap before you take "
         "the earlier clones for gone.",
     )
-
-
-def was_searched(results: StoredResults) -> bool:
-    """Whether the folder says that its whole genome was. Version 1 never searched."""
-    try:
-        return bool(json.loads((results.folder / FOLLOW_UP).read_bytes())["searched"])
-    except (FileNotFoundError, ValueError, LookupError, TypeError):
-        return False
 
 
 def describe_follow_up(

@@ -13,6 +13,7 @@ from partcnv_cli.karyotype.meaning import Meaning
 from partcnv_cli.karyotype.person import Person
 from partcnv_cli.karyotype.regions import covered, holds
 from partcnv_cli.karyotype.risk import is_banded, risk_of, written_risk
+from partcnv_cli.karyotype.sought import DELTAS
 from partcnv_cli.karyotype.spelling import counted_bands
 from partcnv_cli.karyotype.standing import SHOWN, BandCopies, Shown
 from partcnv_cli.model.lineages import ONE_LINEAGE, main_lineage
@@ -66,7 +67,7 @@ def _against_counts(
     """A detected gain or loss where FISH or an array counted none."""
     for fit in analysis.changes:
         name, kind, region = fit.aberration.id, fit.aberration.change, fit.refined_region
-        sign = {"gain": 1, "loss": -1, "loh": 0}[kind]
+        sign = DELTAS[kind]
         # At another ploidy, two signals may be a loss.
         carriers = [c for c in clones if c.ploidy == 2 and any(e.id == name for e in c.changes)]
         against = dict.fromkeys(

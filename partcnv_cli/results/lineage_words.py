@@ -1,7 +1,6 @@
 """Whose a clone is: its lineage and the user's cell types, in the summary and in words."""
 
-from collections.abc import Iterable, Mapping
-from typing import Any
+from collections.abc import Mapping
 
 import numpy as np
 
@@ -37,9 +36,3 @@ def lineage_title(lineage: str) -> str:
 
 def shares_in_words(shares: Mapping[str, float]) -> str:
     return ", ".join(f"{name} {share:.0%}" for name, share in shares.items())
-
-
-def lineages_in(clones: Iterable[Mapping[str, Any]]) -> list[str]:
-    """The largest clone's first."""
-    ranked = sorted(clones, key=lambda clone: -(clone["fraction"] or 0))
-    return list(dict.fromkeys(clone["lineage"] for clone in ranked if clone["lineage"]))

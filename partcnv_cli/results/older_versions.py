@@ -25,9 +25,8 @@ NO_BOUNDS = {"fraction_interval": [None, None], "smallest_detectable_fraction": 
 
 
 def upgrade_summary(summary: dict[str, Any]) -> dict[str, Any]:
-    for step in (_from_version_1, _from_version_2, _from_version_3)[
-        summary["schema_version"] - 1 :
-    ]:
+    steps = _from_version_1, _from_version_2, _from_version_3
+    for step in steps[summary["schema_version"] - 1 :]:
         summary = step(summary)
     return summary
 

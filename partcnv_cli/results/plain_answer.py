@@ -159,16 +159,12 @@ class PlainAnswer:
         lost = {name for clone in self.clones for name in clone["lost"]}
         untold = [e for e in self.detected if e["in_earlier"] in ("inconclusive", "untested")]
         lines = {
-            "New": [each for each in self.detected if each["new"]],
-            "Lost by a clone": [each for each in self.changes if each["id"] in lost],
-            "There before too": self.hindsight,
-            "Not known if new": untold,
+            "New": ([each for each in self.detected if each["new"]], ""),
+            "Lost by a clone": ([each for each in self.changes if each["id"] in lost], ""),
+            "There before too": (self.hindsight, " (seen in the earlier cells with hindsight)"),
+            "Not known if new": (untold, " (the earlier cells cannot tell)"),
         }
-        why = {
-            "There before too": " (seen in the earlier cells with hindsight)",
-            "Not known if new": " (the earlier cells cannot tell)",
-        }
-        return {key: _symbols(some) + why.get(key, "") for key, some in lines.items() if some}
+        return {key: _symbols(some) + why for key, (some, why) in lines.items() if some}
 
     @property
     def risk(self) -> dict[str, str]:
@@ -180,8 +176,8 @@ class PlainAnswer:
             lines["Risk, by karyotype"] = risk_in_words(written)
         if (seen["abnormalities"] or 0) > (written["abnormalities"] or 0):
             words = risk_in_words(seen)
-            words = words if seen["ipss_r"] else f"{words.partition(';')[0]}; no IPSS-R group"
-            words += " without metaphases" * (not seen["ipss_r"])
+            if not seen["ipss_r"]:
+                words = f"{words.partition(';')[0]}; no IPSS-R group without metaphases"
             lines[added] = f"{words}. A lead to confirm, not a classification."
         elif lines and self.seen:
             lines[added] = "the same."

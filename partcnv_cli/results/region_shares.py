@@ -10,11 +10,10 @@ from partcnv_cli.data.region import AUTOSOMES, Region
 from partcnv_cli.errors import InputError
 from partcnv_cli.genome.bands import euchromatin
 from partcnv_cli.karyotype.regions import between_edges, covered, holds, shared
-from partcnv_cli.results.copy_numbers import SEGMENTS, usual_copies
-from partcnv_cli.results.follow_up import was_searched
+from partcnv_cli.results.copy_numbers import SEGMENTS
 from partcnv_cli.results.limit_table import LIMITS
 from partcnv_cli.results.result_folders import StoredResults
-from partcnv_cli.results.wording import Facts
+from partcnv_cli.results.wording import Facts, all_changes
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -47,14 +46,10 @@ class Genome:
     summary: dict[str, Any]
     searched: bool
     limits: Mapping[Region, Facts] = field(default_factory=dict)  # for each of CHANGES
-    segments: Sequence[Facts] = ()  # the rows of `segments.tsv` that have copies
-
-    @property
-    def changes(self) -> list[Facts]:
-        return [*self.summary["aberrations"], *self.summary["found"]]
+    segments: Sequence[tuple[str, Region, float]] = ()  # a clone, a stretch and its known copies
 
     def read(self, region: Region, kind: str) -> Reading:
-        alike = [each for each in self.changes if kind in _kinds(each)]
+        alike = [each for each in all_changes(self.summary) if kind in _kinds(each)]
         near = [each for each in alike if extent(each).overlaps(region)]
         shown = [each for each in near if each["verdict"] == "detected"]
         limit, limit_for = self._limit(region, kind)
@@ -79,11 +74,20 @@ class Genome:
         notes += [f"{e['id']} is inconclusive." for e in near if e["verdict"] == "inconclusive"]
         return Reading(share, shown, limit, limit_for, notes)
 
+    def stretches(self, clone: Facts, kind: str) -> dict[Region, bool]:
+        """The clone's segments of the autosomes, and whether each has that gain or loss."""
+        usual = clone["ploidy"] or 2
+        return {
+            place: (kind == "gain" and copies > usual) or (kind == "loss" and copies < usual)
+            for name, place, copies in self.segments
+            if name == clone["id"] and place.chromosome in AUTOSOMES
+        }
+
     def _shares(self, region: Region, kind: str, shown: Sequence[Facts]) -> tuple[float, float]:
         """The largest shares of the cells that are reached in half of it, and in nearly all."""
         if not shown:
             return 0.0, 0.0
-        parts = [*map(extent, shown), *map(_place, self.segments)]
+        parts = [*map(extent, shown), *(place for _, place, _ in self.segments)]
         pieces = between_edges([region, *(shared(region, p) for p in parts if p.overlaps(region))])
         shares = np.array([self._share_at(piece, kind, shown) for piece in pieces])
         sizes = np.array([covered(region, [piece]) for piece in pieces])
@@ -108,16 +112,10 @@ class Genome:
         """Whether the piece is in a gap of the clone's changes, or an opposite one undoes them."""
         if kind == "loh" or clone["composite"]:
             return False
-        sex, sign = self.summary["sex"], 1 if kind == "gain" else -1
-        usual = usual_copies(piece.chromosome, clone["ploidy"] or 2, sex)
-        changed = {
-            _place(each): sign * (each["copies"] - usual) > 0
-            for each in self.segments
-            if each["clone"] == clone["id"] and each["chromosome"] in AUTOSOMES
-        }
+        changed = self.stretches(clone, kind)
         undone = any(
             each["change"] not in (kind, "loh") and extent(each).overlaps(piece)
-            for each in self.changes
+            for each in all_changes(self.summary)
             if each["id"] in clone["aberrations"] and each["verdict"] == "detected"
         )
         # The segments are those of most of its cells, and a few may have a change that they lack.
@@ -163,7 +161,7 @@ class Genome:
 
 def genome_of(results: StoredResults) -> Genome:
     if results.summary["schema_version"] <= 2:
-        return Genome(results.summary, was_searched(results))
+        return Genome(results.summary, results.searched)
     try:
         return genome_from(results.summary, results.table(LIMITS), results.table(SEGMENTS))
     except (InputError, KeyError, ValueError):
@@ -180,7 +178,8 @@ def genome_from(
 
     by_place = {_place(row): row for row in rows(limits, **dict.fromkeys(CHANGES, float))}
     known = rows(segments.dropna(subset="copies"), clone=str, copies=float)
-    return Genome(summary, bool(by_place), by_place, known)
+    stretches = [(row["clone"], _place(row), row["copies"]) for row in known]
+    return Genome(summary, bool(by_place), by_place, stretches)
 
 
 def extent(change: Facts) -> Region:
@@ -199,5 +198,5 @@ def _kinds(change: Facts) -> tuple[str, ...]:
     return change["change"], *["loh"] * one_haplotype
 
 
-def _place(segment: Facts) -> Region:
-    return Region(segment["chromosome"], segment["start"], segment["end"])
+def _place(row: Facts) -> Region:
+    return Region(row["chromosome"], row["start"], row["end"])

@@ -18,6 +18,7 @@ from partcnv_cli.results.older_versions import upgrade_summary, upgrade_table
 if TYPE_CHECKING:
     import pandas as pd
 
+FOLLOW_UP = "follow_up.json"
 # Names that users chose: "NA" or "007" must come back as written.
 NAME_COLUMNS = ("cell_type", "gene", "gene_id", "gene_set", "sample", "region", "label")
 
@@ -28,8 +29,12 @@ class StoredResults:
     summary: dict[str, Any]  # its `schema_version` is the folder's own
 
     @property
-    def changes(self) -> list[dict[str, Any]]:
-        return self.summary["aberrations"] + self.summary["found"]
+    def searched(self) -> bool:
+        """Whether the folder says that its whole genome was. Version 1 never searched."""
+        try:
+            return bool(json.loads((self.folder / FOLLOW_UP).read_bytes())["searched"])
+        except (FileNotFoundError, ValueError, LookupError, TypeError):
+            return False
 
     def table(self, name: str, columns: Sequence[str] | None = None) -> "pd.DataFrame":
         with reading(self.folder / name) as path:

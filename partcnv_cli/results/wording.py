@@ -65,6 +65,12 @@ class ReportedChange:
         return SIGNS[self["change"]] + self.place(self.region).removeprefix("chromosome ")
 
     @property
+    def origin(self) -> str:
+        if self.listed:
+            return "earlier" if self["earlier"] else "listed"
+        return "new" if self["new"] else "found"
+
+    @property
     def unconfirmed(self) -> bool:
         """Whether only cells have shown it, be they this sample's or an earlier one's."""
         return not (self.listed and self["iscn"])
@@ -80,7 +86,7 @@ class ReportedChange:
 
     @property
     def borderline(self) -> bool:
-        return is_borderline(self.facts)
+        return self["verdict"] == "detected" and (self["p_present"] or 1) < FIRM
 
     @property
     def starred(self) -> str:
@@ -126,8 +132,13 @@ class ReportedChange:
         return f"chromosome {name}" if region == whole_chromosome(region.chromosome) else name
 
 
-def is_borderline(change: Facts) -> bool:
-    return change["verdict"] == "detected" and (change["p_present"] or 1) < FIRM
+def all_changes(summary: Facts) -> list[Facts]:
+    return [*summary["aberrations"], *summary["found"]]
+
+
+def carried_by(clone: Facts) -> set[str]:
+    """The IDs of the changes that it still has."""
+    return set(clone["aberrations"]).difference(clone["lost"])
 
 
 def clone_name(label: str) -> str:

@@ -12,7 +12,8 @@ from partcnv_cli.data.fit import Fit
 from partcnv_cli.data.hypothesis import GeneEffects
 from partcnv_cli.data.region import Region
 from partcnv_cli.karyotype.sought import make_hypothesis
-from partcnv_cli.results.follow_up import FOLLOW_UP, describe_follow_up, read_earlier
+from partcnv_cli.results.follow_up import describe_follow_up, read_earlier
+from partcnv_cli.results.result_folders import FOLLOW_UP
 
 ENDS = Region("chr7", 60_000_000, 150_000_000)
 EFFECTS = GeneEffects(("A", "B"), (-0.5, -0.25), (0.05, 0.1))

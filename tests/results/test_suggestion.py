@@ -12,7 +12,8 @@ from partcnv_cli.analysis import call_cells
 from partcnv_cli.data.fit import Fit
 from partcnv_cli.karyotype.reading import read_karyotype
 from partcnv_cli.karyotype.sought import make_hypothesis
-from partcnv_cli.results.follow_up import FOLLOW_UP, earlier_karyotypes
+from partcnv_cli.results.follow_up import earlier_karyotypes
+from partcnv_cli.results.result_folders import FOLLOW_UP
 from partcnv_cli.results.suggestion import suggestion
 
 INVERSION = "45,XX,inv(3)(q21q26.2),-7[10]/46,XX[10]"

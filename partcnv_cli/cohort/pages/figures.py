@@ -11,7 +11,7 @@ from partcnv_cli.genome.bands import chromosome_length
 from partcnv_cli.report.colours import CHANGE, PALE
 from partcnv_cli.report.svg import CHARACTER, FULL_WIDTH, Drawing, Scale, shortened
 from partcnv_cli.results.clone_rows import standing
-from partcnv_cli.results.wording import CHANGE_NAMES, ReportedChange, has_share, percent
+from partcnv_cli.results.wording import CHANGE_NAMES, ReportedChange, carried_by, has_share, percent
 
 COURSE_HEIGHT, COURSE_BAR = 250, 70
 # Of the genomes: a clone's row, the gap between samples, and the characters of a sample's name.
@@ -50,8 +50,7 @@ def genomes(samples: Sequence[CohortSample]) -> Drawing:
         for row in rows:
             drawing.text(left - 6, y + 11, row.name, "end", css="tick")
             drawing.text(drawing.width, y + 11, percent(row.facts["fraction"]), "end")
-            carried = set(row.facts["aberrations"]).difference(row.facts["lost"])
-            for change in (each for each in told.detected if each["id"] in carried):
+            for change in (each for each in told.detected if each["id"] in carried_by(row.facts)):
                 shade = 0.4 if change.borderline else 1
                 for part in parts_of(sample, row.facts, change):
                     paint(change, part, fill=CHANGE[change["change"]], opacity=shade)
@@ -79,9 +78,11 @@ def course(samples: Sequence[CohortSample], tracks: Sequence[Track]) -> Drawing:
     for index, sample in enumerate(samples):
         x, when = across(index + 0.5), shortened(sample.timepoint or sample.name, room)
         drawing.text(x, COURSE_HEIGHT - 23, when, "middle", css="strong")
+        clones = {
+            track: track.rows[sample.name].facts for track in tracks if sample.name in track.rows
+        }
         # Or they would seem to have gone.
-        own = {t.name: t.seen[sample.name]["verdict"] for t in tracks if sample.name in t.seen}
-        if doubt := [name for name, verdict in own.items() if verdict == "inconclusive"]:
+        if doubt := [t.name for t, clone in clones.items() if clone["verdict"] == "inconclusive"]:
             text = shortened(f"Inconclusive: {', '.join(doubt)}", room)
             drawing.text(x, COURSE_HEIGHT - 8, text, "middle", css="tick")
         answer = sample.summary.get("answer")
@@ -91,8 +92,8 @@ def course(samples: Sequence[CohortSample], tracks: Sequence[Track]) -> Drawing:
             # What is left grey is in a clone, but not surely in any one of them.
             drawing.rect(x - width / 2, up(top), width, max(up(0) - up(top), 1), fill=PALE)
             below = 0.0
-            for track in tracks:
-                if (clone := track.seen.get(sample.name)) and has_share(clone):
+            for track, clone in clones.items():
+                if has_share(clone):
                     low, high = up(below), up(min(below := below + clone["fraction"], top))
                     drawing.rect(x - width / 2, high, width, low - high, fill=track.colour)
             if None not in (bounds := answer["fraction_interval"]):

@@ -5,9 +5,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from partcnv_cli.cohort.members import CohortSample
-from partcnv_cli.data.region import AUTOSOMES, CHROMOSOMES, Region
-from partcnv_cli.genome.bands import centromere, euchromatin, name_region, whole_chromosome
+from partcnv_cli.data.region import CHROMOSOMES, Region
+from partcnv_cli.genome.bands import euchromatin, name_region, whole_chromosome
 from partcnv_cli.genome.common import COMMON_CHANGES
+from partcnv_cli.karyotype.regions import both_arms, shared
 from partcnv_cli.results.region_shares import COVERED, THROUGHOUT, extent
 from partcnv_cli.results.wording import SIGNS, Facts, ReportedChange
 
@@ -46,16 +47,11 @@ def change_grid(samples: Sequence[CohortSample]) -> Grid:
     placed = {each.name: {c: _columns(each, c) for c in each.told.changes} for each in samples}
 
     def count(*verdicts: str) -> Counter[Column]:
-        chosen = (
-            {
-                k
-                for c, own in changes.items()
-                if c.ever_shown and c["verdict"] in verdicts
-                for k in own
-            }
-            for changes in placed.values()
-        )
-        return Counter(column for own in chosen for column in own)
+        samples_with: Counter[Column] = Counter()
+        for changes in placed.values():
+            chosen = (each for each in changes if each.ever_shown and each["verdict"] in verdicts)
+            samples_with.update({column for each in chosen for column in changes[each]})
+        return samples_with
 
     carriers, uses = count("detected"), count(*MARK_PRECEDENCE)
     shares: Counter[Column] = Counter()
@@ -77,15 +73,9 @@ def change_grid(samples: Sequence[CohortSample]) -> Grid:
 
 def parts_of(sample: CohortSample, clone: Facts, change: ReportedChange) -> list[Region]:
     """The change, less any gap that the clone's segments show in it."""
-    whole, sign = extent(change.facts), {"gain": 1, "loss": -1, "loh": 0}[change["change"]]
-    parts = [
-        _within(Region(each["chromosome"], each["start"], each["end"]), whole)
-        for each in sample.genome.segments
-        if (each["clone"], each["chromosome"]) == (clone["id"], whole.chromosome)
-        and whole.chromosome in AUTOSOMES
-        and sign * (each["copies"] - (clone["ploidy"] or 2)) > 0
-    ]
-    return [part for part in parts if part.start < part.end] or [whole]
+    whole, stretches = extent(change.facts), sample.genome.stretches(clone, change["change"])
+    parts = [part for part, changed in stretches.items() if changed and part.overlaps(whole)]
+    return [shared(part, whole) for part in parts] or [whole]
 
 
 def _columns(sample: CohortSample, change: ReportedChange) -> set[Column]:
@@ -97,20 +87,16 @@ def _columns(sample: CohortSample, change: ReportedChange) -> set[Column]:
     )
 
     def size(region: Region) -> int:
-        return sum(euchromatin(_within(each, region)) for each in parts if each.overlaps(region))
+        return sum(euchromatin(shared(each, region)) for each in parts if each.overlaps(region))
 
     name, kind = change.region.chromosome, change["change"]
-    whole, middle = whole_chromosome(name), centromere(name)
+    whole = whole_chromosome(name)
     if name == "chrY" or size(whole) >= THROUGHOUT * euchromatin(whole):
         return {Column(whole, kind)}
-    arms = [Region(name, middle, whole.end), Region(name, 0, middle)]
+    arms = both_arms(name)[::-1]  # q wins a tie
     most = {Column(arm, kind) for arm in arms if size(arm) > COVERED * euchromatin(arm)}
     touched = (arm for arm in arms if arm.overlaps(change.region))
     return most or {Column(max(touched, key=size), kind, part=True)}
-
-
-def _within(part: Region, region: Region) -> Region:
-    return Region(region.chromosome, max(part.start, region.start), min(part.end, region.end))
 
 
 def _mark(sample: CohortSample, placed: dict[ReportedChange, set[Column]], column: Column) -> Mark:
@@ -127,11 +113,5 @@ def _mark(sample: CohortSample, placed: dict[ReportedChange, set[Column]], colum
 
 
 def _place(column: Column) -> tuple[int, str, int, int, bool]:
-    region = column.region
-    return (
-        CHROMOSOMES.index(region.chromosome),
-        column.change,
-        region.start,
-        -region.end,
-        column.part,
-    )
+    number, region = CHROMOSOMES.index(column.region.chromosome), column.region
+    return number, column.change, region.start, -region.end, column.part

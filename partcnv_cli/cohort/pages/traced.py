@@ -3,7 +3,6 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Any
 
 from partcnv_cli.cohort.cohort_tables import ALL_CELLS, Line, clone_lines
 from partcnv_cli.cohort.members import CohortSample
@@ -18,7 +17,6 @@ class Track:
     name: str
     colour: str
     parent: "Track | None" = None
-    seen: dict[str, dict[str, Any]] = field(default_factory=dict)  # sample -> its summary's clone
     rows: dict[str, CloneRow] = field(default_factory=dict)  # sample -> its row there
 
     @property
@@ -27,11 +25,11 @@ class Track:
 
     @property
     def has_cells(self) -> bool:
-        return any(map(has_share, self.seen.values()))
+        return any(has_share(row.facts) for row in self.rows.values())
 
     @property
     def changes(self) -> set[str]:
-        return {name for clone in self.seen.values() for name in clone["aberrations"]}
+        return {name for row in self.rows.values() for name in row.facts["aberrations"]}
 
     def gained_in(self, sample: str) -> list[ReportedChange]:
         """What it shows there, and did not when it was first seen."""
@@ -45,18 +43,19 @@ def tracks_of(samples: Sequence[CohortSample]) -> list[Track]:
     tracks: list[Track] = []
     for sample in samples:
         own: dict[str, Track] = {}
-        rows = sample.told.rows if sample.results else []
-        for row in rows:
+        for row in sample.told.rows if sample.results else []:
             clone = row.facts
-            free = [track for track in tracks if sample.name not in track.seen]
+            free = [track for track in tracks if sample.name not in track.rows]
             earlier = sample.member.earlier
-            same = [t for t in free if t.seen.get(earlier, {}).get("id") == clone["id"]]
+            same = [
+                t for t in free if earlier in t.rows and t.rows[earlier].facts["id"] == clone["id"]
+            ]
             same = same or [t for t in free if t.changes == set(clone["aberrations"])]
             if not same:
                 tracks.append(_new_track(clone["id"], sample.name, tracks))
                 tracks[-1].parent = own.get(clone["parent"])
             track = own[clone["id"]] = same[0] if same else tracks[-1]
-            track.seen[sample.name], track.rows[sample.name] = clone, row
+            track.rows[sample.name] = row
     return list(_descendants(tracks, None))
 
 
@@ -70,7 +69,7 @@ def trends(samples: Sequence[CohortSample], tracks: Sequence[Track]) -> dict[str
     """The clones that both of the last two samples show, with intervals that do not overlap."""
     moved: dict[str, list[str]] = {"Larger share": [], "Smaller share": []}
     for track in tracks:
-        pair = [track.seen[each.name] for each in samples[-2:] if each.name in track.seen]
+        pair = [track.rows[each.name].facts for each in samples[-2:] if each.name in track.rows]
         if [each["verdict"] for each in pair] != ["detected"] * 2:
             continue
         then, now = (each["fraction_interval"] for each in pair)
@@ -92,7 +91,7 @@ def cell_type_rows(
     sizes: Counter[str] = Counter()
     clonal = set()
     for sample in samples:
-        by_id = {t.seen[sample.name]["id"]: t for t in tracks if sample.name in t.seen}
+        by_id = {t.rows[sample.name].facts["id"]: t for t in tracks if sample.name in t.rows}
         for line in clone_lines(sample):
             if (kind := line.get("cell_type", ALL_CELLS)) != ALL_CELLS:
                 sizes[kind] += line["cells"] * (sample.name not in rows[kind])
