@@ -49,6 +49,10 @@ def centromere(chromosome: str) -> int:
     return next(band.start for band in band_table()[chromosome] if band.name.startswith("q"))
 
 
+def both_arms(chromosome: str) -> tuple[Region, Region]:
+    return _spans(chromosome)["p"], _spans(chromosome)["q"]
+
+
 @cache
 def _spans(chromosome: str) -> dict[str, Region]:
     """Every name on a chromosome, at every resolution: q, q1, q13, q13.1, q13.11."""
@@ -146,8 +150,8 @@ def widened(region: Region) -> Region:
 
     So the long arm of an acrocentric chromosome is that chromosome.
     """
-    spans, own = _spans(region.chromosome), _covered(region, HETEROCHROMATIN)
-    wholes = (whole_chromosome(region.chromosome), spans["p"], spans["q"]) if own else ()
+    own = _covered(region, HETEROCHROMATIN)
+    wholes = (whole_chromosome(region.chromosome), *both_arms(region.chromosome)) if own else ()
     return next((whole for whole in wholes if _covered(whole, HETEROCHROMATIN) == own), region)
 
 

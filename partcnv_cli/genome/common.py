@@ -3,7 +3,7 @@
 from functools import cache
 
 from partcnv_cli.data.region import Region
-from partcnv_cli.genome.bands import band_region, centromere, euchromatin, whole_chromosome
+from partcnv_cli.genome.bands import band_region, both_arms, euchromatin, whole_chromosome
 
 # ID -> its name in the clinic, its chromosome, and its first and last band or arm.
 COMMON_CHANGES = {
@@ -32,6 +32,5 @@ def common_region(name: str) -> Region:
 @cache
 def arms_of(chromosome: str) -> tuple[Region, ...]:
     """An acrocentric chromosome is one arm, and so is Y, which is read only as a whole."""
-    whole, middle = whole_chromosome(chromosome), centromere(chromosome)
-    arms = Region(chromosome, 0, middle), Region(chromosome, middle, whole.end)
+    whole, arms = whole_chromosome(chromosome), both_arms(chromosome)
     return arms if euchromatin(arms[0]) and chromosome != "chrY" else (whole,)

@@ -6,14 +6,15 @@ from dataclasses import dataclass, replace
 from math import ceil
 
 from partcnv_cli.data.region import AUTOSOMES, Region
-from partcnv_cli.genome.bands import euchromatin, name_region
+from partcnv_cli.genome.bands import both_arms, euchromatin, name_region
 from partcnv_cli.karyotype.assays.joining import VISIBLE
 from partcnv_cli.karyotype.effects import BALANCED, Effect
 from partcnv_cli.karyotype.meaning import Meaning
 from partcnv_cli.karyotype.net_copies import causes_of
-from partcnv_cli.karyotype.regions import both_arms, covered, shared
+from partcnv_cli.karyotype.regions import covered, shared
 from partcnv_cli.karyotype.spelling import counted_bands
 from partcnv_cli.karyotype.stemlines import CloneLine
+from partcnv_cli.karyotype.written import Event
 
 # ISCN's clone: the metaphases that must show a change, and the loss of a chromosome.
 CLONAL, CLONAL_LOSS = 2, 3
@@ -47,10 +48,8 @@ def written_abnormalities(karyotype: Meaning) -> tuple[list[Abnormality], list[A
         having = [line for line, clone in zip(lines, clones, strict=True) if key in clone]
         cells = sum(line.written.metaphases or CLONAL_LOSS for line in having)
         # What every metaphase shows is no chance finding, however few they were.
-        clonal = cells >= (CLONAL_LOSS if each.kind[0] == "-" else CLONAL) or len(having) == len(
-            lines
-        )
-        kept = found if clonal else rare
+        needed = CLONAL_LOSS if each.kind[0] == "-" else CLONAL
+        kept = found if cells >= needed or len(having) == len(lines) else rare
         known = kept.get(key, each)
         kept[key] = replace(known, count=max(each.count, known.count))
     together = {key for c in clones if len(c.keys() & found.keys()) > 1 for key in c}
@@ -76,12 +75,10 @@ def _in_line(line: CloneLine) -> Iterator[tuple[object, Abnormality]]:
         alike.setdefault(effect.identity, []).append(effect)
     for identity, effects in alike.items():
         event, head = effects[0].event, effects[0].event.head
-        copies = (
-            sum(each.event.copies[1] for each in effects) if head.kind == "mar" else len(effects)
-        )
+        copies = sum(each.event.copies[1] if head.kind == "mar" else 1 for each in effects)
         # What a cell had before it doubled, it has twice.
         copies = 1 if head.kind == "dmin" else ceil(copies / max(line.ploidy // 2, 1))
-        count = copies - 1 + _weight(effects[0], line)
+        count = copies - 1 + _weight(event, line)
         # In +1,der(1;7), the two of the derivative take in the gain.
         if head.kind == "whole" and event.sign > 0 and head.chromosomes[0] in whole_arms:
             count -= 1
@@ -90,10 +87,9 @@ def _in_line(line: CloneLine) -> Iterator[tuple[object, Abnormality]]:
             yield identity, _of_event(effects[0], count, line.ploidy)
 
 
-def _weight(effect: Effect, line: CloneLine) -> int:
+def _weight(event: Event, line: CloneLine) -> int:
     """Two for what is unbalanced and joins chromosomes, or took two steps. One for the rest."""
-    event = effect.event
-    steps = [step for step in event.operations if step.kind != "der" or step.breaks]
+    steps = event.steps
     if len(steps) == 1 and steps[0].kind in BALANCED and event.head.kind != "der":
         return 1
     # A second copy of what the clone has already, as in t(9;22),+der(22)t(9;22).
@@ -106,9 +102,8 @@ def _weight(effect: Effect, line: CloneLine) -> int:
 def _of_event(effect: Effect, count: int, ploidy: int) -> Abnormality:
     event, head = effect.event, effect.event.head
     sign = "+" * (event.sign > 0) + "-" * (event.sign < 0)
-    places = [name[3:] + place.arm for name, place in head.located] or [
-        name[3:] for name in head.chromosomes
-    ]
+    with_arms = [name[3:] + place.arm for name, place in head.located]
+    places = with_arms or [name[3:] for name in head.chromosomes]
     kind = f"{sign}{head.kind}({';'.join(dict.fromkeys(places))})"
     if head.kind in ("whole", "arm"):
         kind = f"del({places[0]})" if head.kind == "arm" and event.sign < 0 else sign + places[0]

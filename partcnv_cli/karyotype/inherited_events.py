@@ -101,22 +101,17 @@ def _other_products(source: Effect, event: Event, notes: Notes) -> list[Effect]:
 
 def _rebuilt_from(event: Event, inherited: Sequence[Effect]) -> Effect | None:
     """The inherited chromosome whose every rearrangement the event has, with more besides."""
-
-    def steps(of: Event) -> list[Operation]:
-        return [step for step in of.operations if step.kind != "der" or step.breaks]
-
-    own = steps(event)
     if event.sign or event.alternatives or event.constitutional:
         return None
     for effect in inherited:
-        source, head = steps(effect.event), effect.event.head
+        source, head = effect.event.steps, effect.event.head
         exchanged = head.kind in BALANCED and len(event.head.chromosomes) == 1
         hosts = set(head.chromosomes), set(event.head.chromosomes)
         if (
             not (effect.event.sign or effect.event.constitutional or effect.event.alternatives)
             and (hosts[0] >= hosts[1] if exchanged else hosts[0] <= hosts[1])
-            and 0 < len(source) < len(own)
-            and all(any(_fits(mine, theirs) for mine in own) for theirs in source)
+            and 0 < len(source) < len(event.steps)
+            and all(any(_fits(mine, theirs) for mine in event.steps) for theirs in source)
         ):
             return effect
     return None

@@ -82,11 +82,6 @@ def centromere_of(chromosome: str) -> Region:
     return Region(chromosome, centromere(chromosome) - 1, centromere(chromosome) + 1)
 
 
-def both_arms(chromosome: str) -> tuple[Region, Region]:
-    middle, end = centromere(chromosome), chromosome_length(chromosome)
-    return Region(chromosome, 0, middle), Region(chromosome, middle, end)
-
-
 def holds(outer: Region, inner: Region) -> bool:
     return outer.overlaps(inner) and outer.start <= inner.start and inner.end <= outer.end
 

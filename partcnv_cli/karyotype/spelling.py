@@ -8,10 +8,10 @@ from itertools import groupby, pairwise
 from statistics import median_low
 
 from partcnv_cli.data.region import AUTOSOMES, Region
-from partcnv_cli.genome.bands import band_table, euchromatin, outer_bands
+from partcnv_cli.genome.bands import band_table, both_arms, euchromatin, outer_bands
 from partcnv_cli.karyotype.effects import Effect
 from partcnv_cli.karyotype.person import SEX_CHROMOSOMES, Person
-from partcnv_cli.karyotype.regions import both_arms, spanning
+from partcnv_cli.karyotype.regions import spanning
 
 ISCN_ORDER = (*SEX_CHROMOSOMES, *AUTOSOMES)
 MULTIPLIERS = ("dup", "trp", "qdp")

@@ -102,9 +102,8 @@ def clone_text(clone: Shown, person: Person, lines: Sequence[CloneLine]) -> str:
     best = max(options, key=merit, default=None)
     groups = best[0] if best and merit(best)[0] else []
     if best and groups:
-        copies = BandCopies(
-            clone, best[1].person
-        )  # A mosaic's clone may lack what others have inborn.
+        # A mosaic's clone may lack what others have inborn.
+        copies = BandCopies(clone, best[1].person)
     while True:
         text, wrong = _spelt(groups, copies)
         involved = [group for group in groups if wrong & _touched(group)]

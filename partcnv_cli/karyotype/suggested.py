@@ -5,7 +5,8 @@ from collections.abc import Iterator, Sequence
 
 from partcnv_cli.data.hypothesis import Sex
 from partcnv_cli.data.region import Region
-from partcnv_cli.genome.bands import euchromatin, outer_bands, widened
+from partcnv_cli.genome.bands import euchromatin, widened
+from partcnv_cli.karyotype.assays.arrays import array_place
 from partcnv_cli.karyotype.meaning import Meaning
 from partcnv_cli.karyotype.person import Person
 from partcnv_cli.karyotype.regions import without
@@ -87,18 +88,10 @@ def _homozygous(clones: Sequence[Shown]) -> Iterator[str]:
                 pieces = filter(euchromatin, without(change.region, altered))
                 shares.update(dict.fromkeys(map(widened, pieces), clone.fraction))
         regions = sorted(shares, key=lambda region: (int(region.chromosome[3:]), region.start))
-        items = [f"{_place(r)}x{ploidy}hmz{_share(shares[r])}" for r in regions]
+        items = [f"{array_place(r)}x{ploidy}hmz{_share(shares[r])}" for r in regions]
         if items:
             build = "[GRCh38]" * any("_" in item for item in items)
             yield f"arr{build} {f'<{ploidy}n>' * (ploidy != 2)}{','.join(items)}"
-
-
-def _place(region: Region) -> str:
-    """A chromosome or an arm needs no positions. ISCN counts them from 1."""
-    name, ends = region.chromosome.removeprefix("chr"), outer_bands(region)
-    if ends in ((), ("p",), ("q",)):
-        return f"({name}{''.join(ends)})"
-    return f"{name}{''.join(ends)}({region.start + 1}_{region.end})"
 
 
 def _share(fraction: float) -> str:

@@ -103,6 +103,11 @@ class Event(Quotable):
         return self.operations[0]
 
     @property
+    def steps(self) -> list[Operation]:
+        """Its rearrangements. A der without breakpoints only names the chromosome."""
+        return [step for step in self.operations if step.kind != "der" or step.breaks]
+
+    @property
     def named(self) -> set[str]:
         """The chromosomes of all its operations."""
         return {chromosome for step in self.operations for chromosome in step.chromosomes}

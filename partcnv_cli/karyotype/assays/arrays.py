@@ -8,7 +8,13 @@ from lark import Token, Tree
 
 from partcnv_cli.data.region import Region
 from partcnv_cli.errors import InputError
-from partcnv_cli.genome.bands import chromosome_length, euchromatin, from_grch37, widened
+from partcnv_cli.genome.bands import (
+    chromosome_length,
+    euchromatin,
+    from_grch37,
+    outer_bands,
+    widened,
+)
 from partcnv_cli.karyotype.assays.items import AMPLIFIED, Copies, Item, copies_in
 from partcnv_cli.karyotype.grammar import branches, leaves, start_of
 from partcnv_cli.karyotype.messages import Notes, Unreadable
@@ -97,5 +103,18 @@ def placed(stretch: re.Match[str], bands: Region, build: str, at: int, notes: No
     near = Region(chromosome, bands.start - SLACK, bands.end + SLACK)
     if not region.overlaps(near) or start >= region.end or end > region.end + SLACK:
         raise Unreadable(at, f"the positions are not in these bands of {build}. Check both.")
+    return with_unprobed_ends(region)
+
+
+def with_unprobed_ends(region: Region) -> Region:
+    """The arm or chromosome that a region is nearly all of, or else itself."""
     whole = widened(region)
     return whole if euchromatin(whole) - euchromatin(region) < UNPROBED else region
+
+
+def array_place(region: Region) -> str:
+    """As an array writes it. A chromosome or an arm needs no positions, which count from 1."""
+    name, ends = region.chromosome.removeprefix("chr"), "".join(outer_bands(region))
+    if ends in ("", "p", "q"):
+        return f"({name}{ends})"
+    return f"{name}{ends}({region.start + 1}_{region.end})"

@@ -5,7 +5,7 @@ from dataclasses import replace
 from statistics import fmean
 
 from partcnv_cli.data.region import CHROMOSOMES, Region
-from partcnv_cli.genome.bands import euchromatin, name_region, whole_chromosome, widened
+from partcnv_cli.genome.bands import both_arms, euchromatin, name_region, whole_chromosome, widened
 from partcnv_cli.karyotype.assays.fish import bound_at
 from partcnv_cli.karyotype.meaning import (
     Cause,
@@ -19,7 +19,7 @@ from partcnv_cli.karyotype.meaning import (
     iscn_of,
 )
 from partcnv_cli.karyotype.messages import Notes, quoted
-from partcnv_cli.karyotype.regions import both_arms, covered, holds, spanning, without
+from partcnv_cli.karyotype.regions import covered, holds, spanning, without
 
 # The cells that a share without a count weighs as. FISH scores at least this many nuclei.
 UNCOUNTED = 100

@@ -7,10 +7,10 @@ import numpy as np
 from lark import Token
 
 from partcnv_cli.data.hypothesis import Sex
-from partcnv_cli.data.region import AUTOSOMES, CHROMOSOMES, Region
+from partcnv_cli.data.region import AUTOSOMES, CHROMOSOMES
 from partcnv_cli.errors import InputError
-from partcnv_cli.genome.bands import euchromatin, name_region, whole_chromosome, widened
-from partcnv_cli.karyotype.assays.arrays import UNPROBED
+from partcnv_cli.genome.bands import both_arms, euchromatin, whole_chromosome
+from partcnv_cli.karyotype.assays.arrays import array_place, with_unprobed_ends
 from partcnv_cli.karyotype.assays.assay_findings import with_assay
 from partcnv_cli.karyotype.assays.items import assays_in
 from partcnv_cli.karyotype.dna import changes as large
@@ -22,7 +22,7 @@ from partcnv_cli.karyotype.meaning import Meaning
 from partcnv_cli.karyotype.messages import Notes
 from partcnv_cli.karyotype.person import Person
 from partcnv_cli.karyotype.reading import read_karyotype
-from partcnv_cli.karyotype.regions import both_arms, without
+from partcnv_cli.karyotype.regions import without
 
 X, Y = CHROMOSOMES.index("chrX"), CHROMOSOMES.index("chrY")
 USUAL_OF_X_AND_Y = {"male": (1, 1), "female": (2, 0), None: (np.nan, np.nan)}
@@ -145,13 +145,7 @@ def _item(change: DnaChange, ploidy: int) -> str:
     else:
         what = f"x{min(change.copies, 999)}"
     share = "" if change.share is None else f"[{max(change.share, 0.01):.2f}]"
-    return f"{_place(change.region)}{what}{'' if change.certain else '?'}{share}"
-
-
-def _place(region: Region) -> str:
-    name = name_region(region).replace("-", "")
-    whole = region in (whole_chromosome(region.chromosome), *both_arms(region.chromosome))
-    return f"({name})" if whole else f"{name}({region.start + 1}_{region.end})"
+    return f"{array_place(change.region)}{what}{'' if change.certain else '?'}{share}"
 
 
 def _as_arms(changes: list[DnaChange]) -> list[DnaChange]:
@@ -159,8 +153,8 @@ def _as_arms(changes: list[DnaChange]) -> list[DnaChange]:
     wholes = {
         each.region: whole
         for each in changes
-        if euchromatin(whole := widened(each.region)) - euchromatin(each.region) < UNPROBED
-        and (whole != each.region or whole in both_arms(whole.chromosome))
+        if (whole := with_unprobed_ends(each.region)) != each.region
+        or whole in both_arms(whole.chromosome)
     }
     return [
         replace(each, region=wholes.get(each.region) or without(each.region, wholes.values())[0])

@@ -28,8 +28,8 @@ def in_grch38(segments: Segments, read: SegmentRows, notes: Notes) -> Segments:
     start, end = segments.start.copy(), segments.end.copy()
     for number, chromosome in enumerate(CHROMOSOMES):
         here = segments.chromosome == number
+        edges = _band_edges(chromosome, build), _band_edges(chromosome, CURRENT)
         for positions in (start, end):
-            edges = _band_edges(chromosome, build), _band_edges(chromosome, CURRENT)
             positions[here] = np.interp(positions[here], *edges).round()
     return replace(segments, start=start, end=end)
 
@@ -59,10 +59,11 @@ def _build_of(segments: Segments, read: SegmentRows, notes: Notes) -> str:
         raise InputError(f"{read.path}: {cause}. Check the build, and lift any other over.")
 
     if len(builds) > 1 and not any(each.any() for each in beyond.values()):
-        notes += [
-            "The DNA file does not show its build, so GRCh37 is assumed. If it is GRCh38, write "
-            f"{'##reference=' if read.vcf else '# '}GRCh38 on a line above its header."
-        ] * bool(len(segments))
+        if len(segments):
+            notes.append(
+                "The DNA file does not show its build, so GRCh37 is assumed. If it is GRCh38, "
+                f"write {'##reference=' if read.vcf else '# '}GRCh38 on a line above its header."
+            )
     else:
         how = "by the ends of its chromosomes" if len(builds) > 1 else "as it says"
         moved = " Its positions are moved to GRCh38 by their bands." * (build == OLDER)
