@@ -168,7 +168,8 @@ def _load(
         prepared = _without_doublets(prepared, library, options.seed, threads)
     rows = prepared.sample.rows
     libraries = libraries_of(cells, rows, matrices)
-    snps = alleles()(cells.by_matrix(rows))
+    by_matrix = cells.by_matrix(rows)
+    snps = alleles()(by_matrix)
     warnings = [*prepared.warnings, *cells.warnings, *libraries.warnings, *pooled, *snps.warnings]
     notes = [*cells.notes, *libraries.notes, *snps.notes]
     pools = read_pools(options.earlier) if options.earlier else None
@@ -182,11 +183,12 @@ def _load(
     if options.method == Method.ADJUSTED and (cohort or not options.profiles):
         profiles.insert(0, shipped_profiles())
     if snps.alleles and options.further:
-        parts = [part for part, _ in cells.by_matrix(rows)]
+        parts = [part for part, _ in by_matrix]
         warnings += one_person.refuse_other_genotypes(snps.alleles, parts, hypothesis)
     if snps.alleles and haplotypes:
         warnings += one_person.too_few_shared(snps.alleles, haplotypes)
-    unchecked = [UNCHECKED] * bool(snps.alleles and options.earlier and not haplotypes)
+    elif snps.alleles and options.earlier:
+        notes.append(UNCHECKED)
     normal = None if cells.normal is None else cells.normal[rows].astype(float)
     if normal is not None and normal.all():
         raise InputError("`normal=` names every cell as normal. Name only those known to be.")
@@ -201,7 +203,7 @@ def _load(
         libraries=libraries.names,
         umap=None if cells.umap is None else cells.umap[rows],
         checksums=sha256,
-        notes=(*notes, *unchecked),
+        notes=tuple(notes),
         fingerprints=(fingerprint(prepared.sample, cells.matrix.barcodes), *earlier),
     )
 

@@ -17,12 +17,11 @@ from partcnv_cli.counts.source import CountSource
 from partcnv_cli.data.blocks import BLOCK_ENTRIES
 from partcnv_cli.data.matrix import CountMatrix
 from partcnv_cli.errors import InputError
-from partcnv_cli.io.spreadsheet import column_key, separator_of
+from partcnv_cli.io.spreadsheet import SEPARATORS_OR_SPACE, column_key, separator_of
 from partcnv_cli.io.streams import open_text
 
 NumberedLine = tuple[int, str]
 
-SEPARATORS = "\t;,| "
 # A million barcodes of 100 characters.
 MAX_LINE_CHARACTERS = 100_000_000
 # The header is sought among this many lines.
@@ -88,7 +87,7 @@ def _lines(path: Path, file: TextIO) -> Iterator[NumberedLine]:
                 f"{path}, line {number} is over the limit of {MAX_LINE_CHARACTERS:,} characters. "
                 "Give the counts as HDF5 or MTX."
             )
-        if line.strip(SEPARATORS + '"\n'):
+        if line.strip(SEPARATORS_OR_SPACE + '"\n'):
             yield number, line.rstrip("\n")
 
 
@@ -115,7 +114,7 @@ def _layout(path: Path, opening: list[NumberedLine]) -> Layout:
         raise not_a_matrix
 
     # The ends of the lines hold counts, however many annotations come before them.
-    ends = "\n".join(line.rstrip(SEPARATORS)[-2_000:] for _, line in opening[-5:])
+    ends = "\n".join(line.rstrip(SEPARATORS_OR_SPACE)[-2_000:] for _, line in opening[-5:])
     separator = separator_of(ends, lambda cells: len(cells) > 1 and NUMBER.fullmatch(cells[-1]))
     rows = [(number, _cells(line, separator)) for number, line in opening]
     width = sorted(len(cells) for _, cells in rows[-5:])[len(rows[-5:]) // 2]

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from partcnv_cli.counts.features import HUMAN
 from partcnv_cli.errors import InputError
+from partcnv_cli.io.spreadsheet import column_key
 from partcnv_cli.io.streams import refuse_pipe
 
 MTX = re.compile(r"\.mtx(\.gz)?$", re.IGNORECASE)
@@ -172,17 +173,17 @@ def _companion(matrix: Path, kinds: tuple[str, ...]) -> Path:
         for path in siblings
         if (parts := LIST_NAME.fullmatch(path.name)) and parts[2].casefold() == kind
     ]
-    own = {_letters(stem), _letters(re.sub(r"(?i)(.*)(matrix|counts)", r"\1", stem))}
+    own = {column_key(stem), column_key(re.sub(r"(?i)(.*)(matrix|counts)", r"\1", stem))}
     for path, parts in lists:
-        if _letters(parts[1] + parts[3]) in own:
+        if column_key(parts[1] + parts[3]) in own:
             return path
     # STARsolo's several matrices share lists with no prefix, and so do some GEO series' genes.
     # Barcodes under another prefix, though, are another sample's.
     shared = [
         path
         for path, parts in lists
-        if not (prefix := _letters(parts[1] + parts[3]))
-        or _letters(stem).startswith(f"{prefix}_")
+        if not (prefix := column_key(parts[1] + parts[3]))
+        or column_key(stem).startswith(f"{prefix}_")
         or ("genes" in kinds and parts[1].startswith("GSE"))
     ]
     if len(shared) == 1:
@@ -195,7 +196,3 @@ def _companion(matrix: Path, kinds: tuple[str, ...]) -> Path:
         names = " and ".join(stem.removesuffix(ending) + name for name in NAMED_LISTS[ending])
         raise InputError(f"{matrix} needs both {names} beside it, gzipped or not.")
     raise InputError(f"{matrix} has no {names} beside it. Put it there, gzipped or not.")
-
-
-def _letters(name: str) -> str:
-    return re.sub(r"[\W_]+", "_", name.casefold()).strip("_")

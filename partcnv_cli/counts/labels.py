@@ -16,11 +16,10 @@ from partcnv_cli.counts.features import NUMBER
 from partcnv_cli.counts.find import MATRIX
 from partcnv_cli.counts.source import LazyColumns
 from partcnv_cli.errors import InputError
-from partcnv_cli.io.spreadsheet import Row, column_key, read_rows
+from partcnv_cli.io.spreadsheet import NO_VALUE, Row, column_key, read_rows, too_many_cells
 from partcnv_cli.io.streams import open_bytes
 from partcnv_cli.io.workbook import WORKBOOK_MAGIC
 
-MISSING = {"", "na", "n/a", "#n/a", "nan", "<na>", "null"}
 BARCODE_HEADING = re.compile(r"(cell_?)?(barcode|id|name)s?|cells?|index|x|v1|0|obs_names|")
 # The headings that mark the wanted column of a wider table, the surest first.
 LABEL_HEADINGS = {
@@ -140,10 +139,7 @@ class SideTable:
         if self.header is None:
             return []
         if long := next((r for r in self.rows if any(r.cells[len(self.header.cells) :])), None):
-            raise InputError(
-                f"{self.path}, line {long.line}: more cells than the header has. "
-                "Put quotation marks around a label that holds the separator, or use tabs."
-            )
+            raise too_many_cells(self.path, long)
         return self.header.cells
 
     def other_columns(self) -> list[int]:
@@ -274,7 +270,7 @@ def read_columns(path: Path, barcodes: np.ndarray, sample: OwnSample | None = No
 def tidy_label(text: str) -> str | None:
     """Labels that look the same are the same, however their accents and spaces were typed."""
     label = " ".join(unicodedata.normalize("NFC", text).split())
-    return None if label.casefold() in MISSING else label
+    return None if label.casefold() in NO_VALUE else label
 
 
 def _are_groups(values: Counter[str]) -> bool:

@@ -34,12 +34,6 @@ class Libraries:
     warnings: tuple[str, ...] = ()
 
 
-@dataclass(frozen=True)
-class PeopleColumn:
-    column: str
-    count: int
-
-
 def evident_columns(names: Iterable[str]) -> list[str]:
     return sorted(name for name in names if LIBRARY_COLUMN.fullmatch(column_key(name)))
 
@@ -65,29 +59,21 @@ def of_matrices(
         else np.array([f"{name} {each}" for each in own.names], dtype=object)[own.number]
         for own, name, size in zip(within, names, cells, strict=True)
     ]
-    notes, warnings = (
-        tuple(
-            f"{name}: {text}"
-            for own, name in zip(within, names, strict=True)
-            for text in getattr(own, kind)
-        )
-        for kind in ("notes", "warnings")
-    )
+    named = list(zip(names, within, strict=True))
+    notes = tuple(f"{name}: {text}" for name, own in named for text in own.notes)
+    warnings = tuple(f"{name}: {text}" for name, own in named for text in own.warnings)
     joined = given_libraries(np.concatenate(labels), "the list of matrices")
     return replace(joined, notes=notes, warnings=warnings)
 
 
-def several_people(columns: Mapping[str, np.ndarray]) -> PeopleColumn | None:
+def count_people(labels: np.ndarray) -> int:
+    return sum(not UNASSIGNED.fullmatch(each) for each in large_groups(labels.tolist()) if each)
+
+
+def people_column(columns: Mapping[str, np.ndarray]) -> str | None:
     """The evident column that names most people, if it names more than one."""
-    found = [
-        PeopleColumn(
-            name,
-            sum(not UNASSIGNED.fullmatch(each) for each in large_groups(labels.tolist()) if each),
-        )
-        for name, labels in columns.items()
-        if re.match(PERSON_KEY, column_key(name))
-    ]
-    return max((each for each in found if each.count > 1), key=lambda p: p.count, default=None)
+    people = {n: count_people(columns[n]) for n in columns if re.match(PERSON_KEY, column_key(n))}
+    return max((name for name in people if people[name] > 1), key=people.__getitem__, default=None)
 
 
 def found_libraries(columns: Mapping[str, np.ndarray], barcodes: np.ndarray) -> Libraries:
@@ -122,12 +108,12 @@ def _candidates(
 ) -> Iterator[tuple[str, list[str]]]:
     listed = {name: labels.tolist() for name, labels in columns.items()}
     finest = sorted(listed, key=lambda name: -len(large_groups(listed[name]) - {None}))
-    if people := several_people(columns):
+    if people := people_column(columns):
         # People may be pooled in each run, and one's clone must not be another's prior.
-        pairs = zip(listed[people.column], listed[finest[0]], strict=True)
+        pairs = zip(listed[people], listed[finest[0]], strict=True)
         crossed = [f"{person or OTHER} {run or OTHER}" for person, run in pairs]
         if len(large_groups(crossed)) > len(large_groups(listed[finest[0]])):
-            yield f"the columns {people.column} and {finest[0]}", crossed
+            yield f"the columns {people} and {finest[0]}", crossed
     yield from ((f"the column {name}", listed[name]) for name in finest)
     yield "the barcodes", library_labels(barcodes.tolist()) or []
 

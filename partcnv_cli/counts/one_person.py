@@ -6,7 +6,7 @@ from itertools import combinations
 
 import numpy as np
 
-from partcnv_cli.counts.libraries import several_people
+from partcnv_cli.counts.libraries import count_people, people_column
 from partcnv_cli.counts.prepare import Prepared
 from partcnv_cli.data.alleles import Alleles, Haplotypes
 from partcnv_cli.data.blocks import BLOCK_ENTRIES, slices
@@ -36,16 +36,17 @@ def pooled_people(
     columns: Mapping[str, np.ndarray], hypothesis: Hypothesis, *, followed: bool
 ) -> list[str]:
     """Refuse what is known of one person for the cells of several. Otherwise, the warnings."""
-    people = several_people(columns)
-    if people is None or (hypothesis.has_donor and people.count == 2):
+    column = people_column(columns)
+    people = count_people(columns[column]) if column else 1
+    if people <= 1 + hypothesis.has_donor:
         return []
-    several = f"column {people.column} names {people.count} people"
-    choose = f"Choose one person's cells with `cells=`, as in {people.column}=VALUE."
+    several = f"column {column} names {people} people"
+    choose = f"Choose one person's cells with `cells=`, as in {column}=VALUE."
     if hypothesis.has_donor or not (hypothesis.aberrations or hypothesis.sex or followed):
         return [f"The {several}, and each share is of all their cells together. {choose}"]
     raise InputError(
         f"the {several}, but a karyotype or an earlier result is one person's. {choose} After a "
-        f"transplant, write the donor after //. To call them all, give `batch=` {people.column}."
+        f"transplant, write the donor after //. To call them all, give `batch=` {column}."
     )
 
 
@@ -53,11 +54,9 @@ def refuse_other_columns(
     columns: Mapping[str, np.ndarray], parts: Sequence[slice], hypothesis: Hypothesis
 ) -> None:
     """`parts` are each matrix's cells, here and below."""
-    if people := several_people(columns):
-        named = [set(columns[people.column][part]) - {None} for part in parts]
-        _refuse_strangers(
-            _disjoint(named), hypothesis.has_donor, f"the column {people.column} shows"
-        )
+    if column := people_column(columns):
+        named = [set(columns[column][part]) - {None} for part in parts]
+        _refuse_strangers(_disjoint(named), hypothesis.has_donor, f"the column {column} shows")
 
 
 def refuse_other_sexes(prepared: Prepared, parts: Sequence[slice], hypothesis: Hypothesis) -> None:

@@ -53,12 +53,13 @@ REMEDIES = {
     "few_genes": "Check the sample's depth, or lower `min_genes=`",
     "high_mito": "Check the sample's viability, or raise `max_mito=`",
 }
+QC_LABELS = (PASS, *REMEDIES, REPEATED)
 
 
 @dataclass(frozen=True)
 class Prepared:
     sample: Sample
-    qc: np.ndarray  # (barcodes,) str objects: PASS, REPEATED or a key of REMEDIES
+    qc: np.ndarray  # (barcodes,) str objects, of QC_LABELS
     detected: np.ndarray  # (cells,) the genes that each passing cell shows
     limits: QcLimits  # as used, with no None
     gene_match_rate: float  # the share of the matrix's genes that have a position
@@ -135,8 +136,8 @@ def prepare(
             least_counts[part] = least_cell_counts(cells.totals[part])
     failed = reasons(slice(None), cells, used, least_counts)
     repeats = _repeats(cells, np.flatnonzero(failed == 0))
-    failed[repeats[0]] = len(REMEDIES) + 1
-    qc = np.array([PASS, *REMEDIES, REPEATED], dtype=object)[failed]
+    failed[repeats[0]] = QC_LABELS.index(REPEATED)
+    qc = np.array(QC_LABELS, dtype=object)[failed]
     rows = np.flatnonzero(failed == 0)
     for number, part in enumerate(parts, start=1):
         whose, own = f" of matrix {number}" * (len(parts) > 1), rows[cells_in(part, rows)]
@@ -270,8 +271,7 @@ def _warnings(
     qc: np.ndarray, reasons: np.ndarray, least_counts: int, located: Located, seen: np.ndarray
 ) -> tuple[str, ...]:
     warnings = []
-    names = [PASS, *REMEDIES, REPEATED]
-    tally = dict(zip(names, np.bincount(reasons, minlength=len(names)).tolist(), strict=True))
+    tally = dict(zip(QC_LABELS, np.bincount(reasons, minlength=len(QC_LABELS)), strict=True))
     if tally[REPEATED]:
         warnings.append(
             f"{tally[REPEATED]:,} barcodes repeat another's counts exactly. They get its call, "

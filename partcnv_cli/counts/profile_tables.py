@@ -10,11 +10,10 @@ from partcnv_cli.data.profiles import Profiles
 from partcnv_cli.errors import InputError
 from partcnv_cli.genome.gene_table import NO_ROW, shipped_genes
 from partcnv_cli.genome.traits import read_gene_table
-from partcnv_cli.io.spreadsheet import read_table
+from partcnv_cli.io.spreadsheet import NO_VALUE, read_table
 from partcnv_cli.io.streams import refuse_pipe
 
 MIN_KNOWN, MAX_LINEAGES = 1_000, 200
-MISSING = ("", "na", "nan", "n/a", "#n/a")
 
 
 @cache
@@ -34,7 +33,7 @@ def read_profiles(path: Path) -> Profiles:
     values = np.full((len(records), len(lineages)), np.nan)
     for row, record in zip(values, records, strict=True):
         for column, lineage in enumerate(lineages):
-            if (text := record.values[lineage]).casefold() not in MISSING:
+            if (text := record.values[lineage]).casefold() not in NO_VALUE:
                 row[column] = _count(text, f"{path}, line {record.line}")
     names = np.array([record.values["gene_id"] for record in records], dtype=object)
     table = shipped_genes()

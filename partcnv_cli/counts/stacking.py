@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Sequence
 from itertools import accumulate, pairwise
-from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -79,9 +78,8 @@ def stacked_matrices(matrices: list[CountMatrix]) -> CountMatrix:
         ] or [sparse.csr_array((0, len(ids)), dtype=np.uint8)]
         return found[0] if len(found) == 1 else sparse.vstack(found, format="csr")
 
-    whole: Any = DiskCounts(read, indptr, len(ids))
-    if not any(isinstance(each, DiskCounts) for each in counts):
-        whole = _copied(counts, columns, indptr, len(ids))
+    on_disk, width = any(isinstance(each, DiskCounts) for each in counts), len(ids)
+    whole = DiskCounts(read, indptr, width) if on_disk else _copied(counts, columns, indptr, width)
     return CountMatrix(whole, barcodes, ids, symbols, foreign, parts)
 
 

@@ -1,14 +1,11 @@
 """A count matrix as it was read."""
 
 from dataclasses import dataclass, replace
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 import numpy as np
 
 from partcnv_cli.data.on_disk import among
-
-# A `csr_array`, unless the caller has asked for `DiskCounts`.
-Held = TypeVar("Held")
 
 
 @dataclass(frozen=True)
@@ -20,11 +17,11 @@ class Part:
 
 
 @dataclass(frozen=True)
-class CountMatrix(Generic[Held]):
+class CountMatrix:
     # (barcodes, features), in the narrowest unsigned type that holds the counts, with no explicit
     # zeros or repeated entries, and with sorted int32 indices. Widen a block before doing
-    # arithmetic on it.
-    counts: Held
+    # arithmetic on it. A `csr_array`, unless the caller has asked for `DiskCounts`.
+    counts: Any
     barcodes: np.ndarray  # str
     gene_ids: np.ndarray  # str; the symbol where the file has no ID
     symbols: np.ndarray  # str; the ID where the file has no symbol
@@ -39,8 +36,7 @@ class CountMatrix(Generic[Held]):
 
     def among(self, barcodes: np.ndarray, own: np.ndarray) -> "CountMatrix":
         """With an empty row for each further barcode. The mask `own` marks this matrix's."""
-        counts: Any = among(self.counts, own)
-        foreign = None
+        counts, foreign = among(self.counts, own), None
         if self.foreign_counts is not None:
             foreign = np.zeros(len(own))
             foreign[own] = self.foreign_counts

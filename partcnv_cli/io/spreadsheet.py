@@ -15,6 +15,9 @@ MAX_CHARACTERS = 250_000_000
 # Enough of the start of a file to tell its separator.
 SAMPLE_CHARACTERS = 50_000
 SEPARATORS = "\t;,|"
+SEPARATORS_OR_SPACE = SEPARATORS + " "
+# What R, pandas and spreadsheets write where there is no value, in lower case.
+NO_VALUE = frozenset({"", "na", "n/a", "#n/a", "nan", "<na>", "null"})
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,7 +51,7 @@ def read_rows(path: Path, *, expected: Callable[[str], bool] = lambda cell: Fals
 
 
 def separator_of(
-    text: str, fits: Callable[[list[str]], object], among: str = SEPARATORS + " "
+    text: str, fits: Callable[[list[str]], object], among: str = SEPARATORS_OR_SPACE
 ) -> str:
     """The separator that gives most rows whose cells fit, or else that divides most rows."""
 
@@ -84,14 +87,18 @@ def read_table(
         if row.cells == header.cells or is_remark(row, header):
             continue
         if any(row.cells[len(keys) :]):
-            raise InputError(
-                f"{path}, line {row.line}: more cells than the header has. "
-                "Put quotation marks around a value that holds the separator, or use tabs."
-            )
+            raise too_many_cells(path, row)
         cells = row.cells + [""] * (len(keys) - len(row.cells))
         values = {key: cell for key, cell in zip(keys, cells, strict=False) if key}
         records.append(NamedRow(row.line, values, header))
     return records
+
+
+def too_many_cells(path: Path, row: Row) -> InputError:
+    return InputError(
+        f"{path}, line {row.line}: more cells than the header has. "
+        "Put quotation marks around a value that holds the separator, or use tabs."
+    )
 
 
 def column_key(heading: str) -> str:

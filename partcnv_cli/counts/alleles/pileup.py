@@ -4,7 +4,6 @@ import csv
 import gzip
 import io
 from dataclasses import dataclass
-from itertools import takewhile
 from pathlib import Path
 from typing import IO, Any
 
@@ -48,11 +47,9 @@ def read_cellsnp(files: list[Path], threads: int) -> Pileup:
     for path, header in headers.items():
         _check_limits(path, sites=header.shape[0], entries=header.entries)
     with open_text(vcf) as file:
-        headings = sum(1 for _ in takewhile(lambda line: line.startswith("#"), file))
-    with open_text(vcf) as file:
         layout = {"sep": "\t", "names": VCF_HEADINGS, "usecols": range(len(VCF_HEADINGS))}
         types = SITE_COLUMNS | {"ID": object}
-        sites = _read_table(vcf, file, dtype=types, skiprows=headings, nrows=expected + 1, **layout)
+        sites = _read_table(vcf, file, dtype=types, comment="#", nrows=expected + 1, **layout)
     with open_text(samples) as file:
         barcodes = np.array([name for line in file if (name := line.strip())], dtype=object)
     for path, header in headers.items():

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from partcnv_cli.errors import InputError
-from partcnv_cli.io.spreadsheet import MAX_CHARACTERS, Row, column_key, read_rows
+from partcnv_cli.io.spreadsheet import MAX_CHARACTERS, Row, column_key, read_rows, too_many_cells
 from partcnv_cli.io.streams import open_bytes, open_text, refuse_pipe
 from partcnv_cli.karyotype.dna.columns import BY_POSITION, KNOWN, roles_of, state_of
 from partcnv_cli.karyotype.messages import quoted
@@ -18,7 +18,7 @@ SHOWN_SAMPLES = 5
 VALUES = {"copies", "major", "state", "log_ratio"}
 LIKE_A_SEG_ROW = re.compile(r"[^\t]*\t(chr)?(\d\d?|x|y)(\t\d[\d,.e+]*){2}\t.+", re.IGNORECASE)
 WHOLE_NUMBER = re.compile(r"\d*|NA")
-VCF_COLUMNS = 9
+VCF_COLUMNS = 9  # before the samples
 
 Values = dict[str, str]  # by the rows of `COLUMN_NAMES`
 
@@ -52,9 +52,7 @@ def _read_table(path: Path, sample: str | None) -> SegmentRows:
     shift = all(len(row.cells) == len(header) + 1 and row.cells[-1] for row in body)
     for row in body:
         if header and any(row.cells[len(header) + shift :]):
-            raise InputError(
-                f"{path}, line {row.line}: more cells than the header has. Separate them by tabs."
-            )
+            raise too_many_cells(path, row)
     read = [
         (row.line, {role: "".join(row.cells[at + shift :][:1]) for role, at in positions.items()})
         for row in body

@@ -7,6 +7,7 @@ import numpy as np
 
 from partcnv_cli.data.region import CHROMOSOMES
 from partcnv_cli.errors import InputError
+from partcnv_cli.io.spreadsheet import NO_VALUE
 from partcnv_cli.karyotype.dna.columns import state_of
 from partcnv_cli.karyotype.dna.files import SegmentRows, Values
 from partcnv_cli.karyotype.messages import quoted
@@ -17,7 +18,7 @@ NUMBER_OF = {
     for number, chromosome in enumerate(CHROMOSOMES)
     for name in (chromosome[3:].lower(), str(number + 1))
 }
-MISSING = ("", ".", "na", "nan", "n/a", "#n/a", "null", "none", "inf", "-inf")
+NOT_MEASURED = NO_VALUE | {".", "none", "inf", "-inf"}
 GROUPED_DIGITS = re.compile(r"\d{1,3}(?:[,.'’\s]\d{3})+")
 # chr7:55219200-116328000, or arr[hg19] 7p11.2q31.2(55,219,200_116,328,000)x3
 LOCATION = re.compile(
@@ -66,7 +67,7 @@ def parsed_segments(read: SegmentRows) -> Segments:
     measured = np.isfinite(copies) | np.isfinite(log_ratio)
     states = [state_of(word) or "" for _, word in words]
     for (line, word), state, known in zip(words, states, measured, strict=True):
-        if not (state or known or word.casefold() in MISSING):
+        if not (state or known or word.casefold() in NOT_MEASURED):
             raise InputError(
                 f"{read.path}, line {line}: {quoted(word)} is no state that is known. Write gain, "
                 "loss, loh or neutral."
@@ -106,7 +107,7 @@ def _place(values: Values) -> tuple[int, float, float] | None:
 
 def _number(text: str) -> float:
     """None of the values has thousands, so a comma is a decimal one."""
-    if text.casefold() in MISSING:
+    if text.casefold() in NOT_MEASURED:
         return np.nan
     try:
         if abs(value := float(text.replace(",", ".").replace("−", "-"))) < LARGEST:
