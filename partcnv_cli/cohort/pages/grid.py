@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 from partcnv_cli.cohort.members import CohortSample
 from partcnv_cli.data.region import CHROMOSOMES, Region
-from partcnv_cli.genome.bands import euchromatin, name_region, whole_chromosome
+from partcnv_cli.genome.bands import both_arms, euchromatin, name_region, whole_chromosome
 from partcnv_cli.genome.common import COMMON_CHANGES
-from partcnv_cli.karyotype.regions import both_arms, shared
+from partcnv_cli.karyotype.regions import shared
 from partcnv_cli.results.region_shares import COVERED, THROUGHOUT, extent
 from partcnv_cli.results.wording import SIGNS, Facts, ReportedChange
 
