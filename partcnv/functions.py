@@ -17,14 +17,14 @@ from partcnv_cli.data.options import (
     MAX_LIBRARIES,
     OF_A_LIBRARY,
     OPTION_TYPES,
+    CallOptions,
     file_or_column,
     of_libraries,
 )
 from partcnv_cli.data.progress import in_words, silent
 from partcnv_cli.errors import InputError
 from partcnv_cli.karyotype.display import as_json
-from partcnv_cli.karyotype.dna.array_result import read_with_dna
-from partcnv_cli.karyotype.reading import read_karyotype
+from partcnv_cli.loading import read_listed
 from partcnv_cli.pipeline import call_sample, files_read
 from partcnv_cli.terminal import LOGGED, say
 
@@ -80,8 +80,7 @@ def call(
     """
     keywords = dict(locals())
     del keywords["counts"]
-    # A keyword that comes from an empty cell of a table is not given, as in a sample sheet.
-    given = {name: value for name, value in keywords.items() if pd.isna(value) is not True}
+    given = _filled(keywords)
     sources = list(map(_source, counts if isinstance(counts, list | tuple) else [counts]))
     progress, threads = given.pop("progress", True), _whole("threads", given.pop("threads", 1), 1)
     own: dict[str, list] = {"counts": [s if isinstance(s, Path) else IN_MEMORY for s in sources]}
@@ -89,11 +88,10 @@ def call(
         value = given.pop(name)
         one_each = isinstance(value, list | tuple) and len(value) <= MAX_LIBRARIES
         own[name] = [
-            None if pd.isna(each) is True else _option(name, each, OPTION_TYPES[name])
+            None if pd.isna(each) is True else _option(name, each)
             for each in (value if one_each else [value])
         ]
-    typed = {name: _option(name, value, OPTION_TYPES[name]) for name, value in given.items()}
-    options = of_libraries(own, **typed)
+    options = of_libraries(own, **{name: _option(name, value) for name, value in given.items()})
 
     step = in_words(lambda text: say(f"partcnv: {text}"), LOGGED) if progress else silent
     files = call_sample(sources, options.checked(), threads=threads, step=step)
@@ -117,13 +115,11 @@ def parse(
     karyotype: str | None = None, *, dna: File | None = None, dna_sample: str | None = None
 ) -> dict[str, Any]:
     """A karyotype's clones, and the gains and losses of each, as `partcnv parse --json` gives."""
-    if dna is None:
-        return as_json(read_karyotype(_option("karyotype", karyotype, str)))
-    text, sample = (
-        None if pd.isna(value) is True else _option(name, value, str)
-        for name, value in (("karyotype", karyotype), ("dna_sample", dna_sample))
-    )
-    return as_json(read_with_dna(text, Path(dna), sample))
+    given = _filled({"karyotype": karyotype, "dna": dna, "dna_sample": dna_sample})
+    if "dna" not in given:
+        given["karyotype"] = karyotype  # It cannot be missing then, and is refused as no text.
+    typed = {name: _option(name, value) for name, value in given.items()}
+    return as_json(read_listed(CallOptions(counts=IN_MEMORY, **typed).checked()))
 
 
 def profiles(results: File | Sequence[File], out: File) -> int:
@@ -141,6 +137,11 @@ def profiles(results: File | Sequence[File], out: File) -> int:
     return patients
 
 
+def _filled(keywords: dict[str, Any]) -> dict[str, Any]:
+    """A keyword that comes from an empty cell of a table is not given, as in a sample sheet."""
+    return {name: value for name, value in keywords.items() if pd.isna(value) is not True}
+
+
 def _source(counts: Any) -> "Path | AnnData":
     if isinstance(counts, str | os.PathLike):
         return Path(counts)
@@ -153,11 +154,16 @@ def _source(counts: Any) -> "Path | AnnData":
     return counts
 
 
-def _option(name: str, value: Any, annotation: Any) -> Any:
-    """A keyword's value as the field of `CallOptions` with this annotation holds it."""
+def _option(name: str, value: Any) -> Any:
+    """A keyword's value as the field of `CallOptions` holds it."""
+    annotation = OPTION_TYPES[name]
     kind = next(iter(get_args(annotation)), annotation)
     if get_origin(annotation) is tuple:
-        return tuple(_option(name, each, kind) for each in one_or_many(value))
+        return tuple(_value(name, each, kind) for each in one_or_many(value))
+    return _value(name, value, kind)
+
+
+def _value(name: str, value: Any, kind: Any) -> Any:
     if name in FILES_OR_COLUMNS and isinstance(value, str):
         return file_or_column(name, value)
     if name in FILES_OR_COLUMNS and not isinstance(value, os.PathLike):

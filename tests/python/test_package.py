@@ -209,5 +209,11 @@ def test_both_interfaces_have_every_option():
     assert set(CALL_OPTIONS) == names | {"karyotype_file"}
 
 
+def test_parse_takes_its_keywords_as_call_does():
+    assert partcnv.parse(LOSS_7, dna=np.nan, dna_sample=np.nan) == partcnv.parse(LOSS_7)
+    with pytest.raises(partcnv.InputError, match="chooses a sample of"):
+        partcnv.parse(LOSS_7, dna_sample="tumour")
+
+
 def test_parse_gives_the_commands_json():
     assert partcnv.parse(LOSS_7) == json.loads(support.partcnv("parse", LOSS_7, "--json").stdout)
