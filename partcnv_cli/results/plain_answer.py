@@ -190,7 +190,9 @@ class PlainAnswer:
         """The likeliest first, with those together that may be in as many cells."""
         groups: dict[int, list[ReportedChange]] = {}
         for each in self.suspected[:IN_A_LINE]:
-            groups.setdefault(math.ceil(100 * (each["fraction_interval"][1] or 1)), []).append(each)
+            # Rounded first, since 100 * 0.07 is a little over 7.
+            most = math.ceil(round(100 * (each["fraction_interval"][1] or 1), 6))
+            groups.setdefault(most, []).append(each)
         parts = [
             f"{_symbols(some)} ({'if real, ' * (not n)}up to {most}%{' of cells' * (not n)})"
             for n, (most, some) in enumerate(groups.items())

@@ -43,6 +43,11 @@ def test_with_nothing_listed_a_clone_is_found_and_its_karyotype_reads_back(tmp_p
     run("parse", last.split()[-1])
 
 
+@pytest.mark.parametrize(("most", "shown"), [(0.07, "7%"), (0.0701, "8%")])
+def test_a_suspected_changes_bound_is_rounded_up_and_no_further(printed, most, shown):
+    assert f"up to {shown} of cells" in printed(found=[suspected("loss_7q", most)])
+
+
 def test_a_suspected_change_is_neither_absent_nor_a_fact(printed):
     found = [suspected("gain_7p", 0.75, probe="IKZF1"), suspected("loss_7q", 0.75)]
     assert printed(found=found) == (
