@@ -2,8 +2,8 @@
 
 import numpy as np
 import pandas as pd
-from scipy.spatial import KDTree
 
+from partcnv_cli.model.kmeans import squared_distances
 from partcnv_cli.report.cell_groups import cell_group, in_order
 from partcnv_cli.report.svg import CHARACTER, FULL_WIDTH, Drawing, Scale, shortened
 
@@ -52,22 +52,26 @@ def has_umap(table: pd.DataFrame) -> bool:
 def lay_out(state: np.ndarray) -> np.ndarray:
     """(cells, components) -> (cells, 2). As in UMAP, neighbours attract and all others repel."""
     cells, rng = len(state), np.random.default_rng(0)
-    nearest = KDTree(state).query(state, k=min(PULLING + 1, cells))[1].reshape(cells, -1)[:, 1:]
-    tails, heads = np.repeat(np.arange(cells), nearest.shape[1]), nearest.ravel()
+    # Importing SciPy's trees takes longer than all the distances of so few cells.
+    state, count = state.astype(np.float32), min(PULLING, cells - 1)
+    distances = squared_distances(state, state)
+    np.fill_diagonal(distances, np.inf)
+    nearest = distances.argpartition(count, axis=1)[:, :count]
+    tails, heads = np.repeat(np.arange(cells), count), nearest.ravel()
     ends = np.concatenate([tails, heads])
     # A place is a complex number, which halves the indexing.
     start = np.resize(state.T, (2, cells))
-    places = 4 * (start[0] + 1j * start[1]) / (start[0].std() + 1e-9)
+    places = (4 * (start[0] + 1j * start[1]) / (start[0].std() + 1e-9)).astype(np.complex64)
     places += 0.05 * (rng.standard_normal(cells) + 1j * rng.standard_normal(cells))
     degree = np.maximum(np.bincount(ends, minlength=cells), 1)
     for pace in np.linspace(1.5, 0.02, LAYOUT_ROUNDS):
-        gap = places[heads] - places[tails]
-        pull = gap / (1 + gap.real**2 + gap.imag**2)
+        gap = places.take(heads) - places.take(tails)
+        pull = gap * (1 / (1 + gap.real**2 + gap.imag**2))
         pull = np.concatenate([pull, -pull])
         force = np.bincount(ends, pull.real, cells) + 1j * np.bincount(ends, pull.imag, cells)
-        gap = places[:, None] - places[rng.integers(cells, size=(cells, PUSHING))]
+        gap = places - places.take(rng.integers(cells, size=(PUSHING, cells)))
         square = gap.real**2 + gap.imag**2
-        push = (gap / ((0.1 + square) * (1 + square))).mean(axis=1)
+        push = (gap * (1 / ((0.1 + square) * (1 + square)))).mean(axis=0)
         places += pace * (force / degree + REPULSION * push - GRAVITY * places)
     return np.column_stack([places.real, places.imag])
 
@@ -82,7 +86,7 @@ def _name_types(drawing: Drawing, types: pd.Series, places: np.ndarray) -> None:
         half = len(label) * CHARACTER / 2 + 4
         # A type that fills several islands is named on each.
         while len(own) >= max(MIN_LABELLED_CELLS, sizes[name] / 4):
-            x, y = own[KDTree(own).query_ball_point(own, 40, return_length=True).argmax()]
+            x, y = own[(squared_distances(own, own) <= 40**2).sum(axis=1).argmax()]
             if all(abs(x - u) > half + reach or abs(y - v) > 15 for u, v, reach in written):
                 drawing.text(x, y + 4, label, "middle", css="strong halo")
                 written.append((x, y, half))

@@ -260,3 +260,9 @@ def test_the_map_keeps_like_cells_together(components):
     places = lay_out(rng.normal(size=(len(kind), components)) + 12 * kind[:, None])
     nearest = KDTree(places).query(places, k=6)[1]
     assert (kind[nearest] == kind[:, None]).mean() > 0.98
+
+
+@pytest.mark.parametrize("shape", [(1, 3), (2, 3), (20, 0)])
+def test_the_map_places_few_cells_and_those_without_a_state(shape):
+    places = lay_out(np.random.default_rng(0).normal(size=shape))
+    assert places.shape == (shape[0], 2) and np.isfinite(places).all()
