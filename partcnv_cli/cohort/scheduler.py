@@ -12,6 +12,7 @@ from collections import Counter, defaultdict, deque
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from importlib import import_module
 from multiprocessing.connection import Connection, wait
 from multiprocessing.process import BaseProcess
 from pathlib import Path
@@ -53,6 +54,8 @@ def run_jobs(jobs: Sequence[Job], settings: Settings, *, at_once: int) -> set[st
     # Only Linux forks safely.
     context = multiprocessing.get_context("fork" if sys.platform == "linux" else "spawn")
     shipped_genes()
+    if settings.report:
+        import_module("partcnv_cli.report.page")
     uses = Counter(path for job in jobs for paths in job.files.values() for path in paths)
     for shared in (path for path, count in uses.items() if count > 1):
         with suppress(OSError):  # Each of its samples will report it.
