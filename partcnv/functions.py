@@ -97,7 +97,7 @@ def call(
     files = call_sample(sources, options.checked(), threads=threads, step=step)
     for text in files.warnings:
         warnings.warn(text, ResultWarning, stacklevel=2)
-    return Result(files, [path.resolve() for path in files_read(sources, options)])
+    return Result(files, [path.resolve() for path in files_read(options)])
 
 
 def query(results: File | Result, region: str | Sequence[str]) -> pd.DataFrame:

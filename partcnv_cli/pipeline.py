@@ -11,7 +11,7 @@ from threadpoolctl import threadpool_limits
 from partcnv_cli.analysis import analyse, analyse_power
 from partcnv_cli.counts.alleles.file_names import allele_files
 from partcnv_cli.counts.read import input_files
-from partcnv_cli.data.options import CallOptions
+from partcnv_cli.data.options import IN_MEMORY, CallOptions
 from partcnv_cli.data.progress import Progress, silent
 from partcnv_cli.io.folder import result_folder
 from partcnv_cli.karyotype.sought import make_hypothesis
@@ -47,18 +47,18 @@ def run_call(
 ) -> dict[str, Any]:
     """Write the result folder, and return its summary. The caller adds the files `remade` again."""
     counts = [each.counts for each in options.libraries]
-    with result_folder(
-        out, force=force, inputs=files_read(counts, options), remade=remade
-    ) as staging:
+    with result_folder(out, force=force, inputs=files_read(options), remade=remade) as staging:
         files = call_sample(counts, options, threads=threads, step=step)
         files.write(staging, out)
     return files.summary
 
 
-def files_read(counts: Sequence["Path | AnnData"], options: CallOptions) -> list[Path]:
-    files = [path for each in counts if isinstance(each, Path) for path in input_files(each)]
-    for name, path in (item for each in options.libraries for item in each.given.items()):
-        if isinstance(path, Path) and name != "counts":
+def files_read(options: CallOptions) -> list[Path]:
+    files = []
+    for name, path in options.paths:
+        if name == "counts":
+            files += [] if path is IN_MEMORY else input_files(path)
+        else:
             files += allele_files(path) if name == "alleles" else [path]
     return files
 

@@ -167,8 +167,8 @@ def _job(row: SheetRow, folder: Path, method: Method, earlier: str, check: Colum
         raise InputError("earlier needs the default method, adjusted.")
     read_hypothesis(options)
     files: dict[str, list[Path]] = {}
-    for name, path in (item for each in options.libraries for item in each.given.items()):
-        if isinstance(path, Path) and name != "earlier":
+    for name, path in options.paths:
+        if name != "earlier":
             own = allele_files(path) if name == "alleles" else input_files(path)
             files.setdefault(name, []).extend(own)
     if options.earlier:

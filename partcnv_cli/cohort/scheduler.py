@@ -193,9 +193,8 @@ def _record_failure(job: Job, error: str, out: Path) -> None:
     if last and last.state == "started":
         summary = summary_digest(out / sample)
     paths = {name: list(files) for name, files in job.files.items()}
-    for name, given in (item for each in job.options.libraries for item in each.given.items()):
-        if isinstance(given, Path):
-            paths[name].append(given)
+    for name, given in job.options.paths:
+        paths[name].append(given)
     reason = shareable(error, paths | {"out": [out]})
     write_run(out, sample, RunRecord("failed", job.row.request, summary=summary, reason=reason))
 

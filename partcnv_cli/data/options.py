@@ -79,6 +79,12 @@ class CallOptions:
     def given(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in OPTION_TYPES}
 
+    @property
+    def paths(self) -> list[tuple[str, Path]]:
+        """Each option that is a path, of every matrix."""
+        given = (item for each in self.libraries for item in each.given.items())
+        return [(name, value) for name, value in given if isinstance(value, Path)]
+
     def checked(self) -> "CallOptions":
         """The same options, unless they contradict each other."""
         regions = len(self.region)
