@@ -120,9 +120,8 @@ class Result:
         table, matrices = self._cells(), matrices_of(self._files.summary)
         objects = adata if isinstance(adata, list | tuple) else [adata]
         if len(objects) == 1:
-            self._add(
-                objects[0], table, self._positions(table, matrices, objects[0], cells), key, patient
-            )
+            found = self._positions(table, matrices, objects[0], cells)
+            self._add(objects[0], table, found, key, patient)
             return
         if len(objects) != len(matrices):
             raise InputError(f"the result is of {len(matrices)} matrices. Give as many, or one.")

@@ -6,6 +6,8 @@ from html import escape
 from itertools import groupby
 from typing import Any
 
+from partcnv_cli.cohort.cohort_tables import SHARE
+
 # Okabe and Ito's colours, lightened to stand behind text.
 VERDICT_COLOURS = {
     "detected": "#a8d8f3",
@@ -78,9 +80,7 @@ def _with_suspects_joined(lines: Sequence[dict[str, Any]]) -> Iterator[dict[str,
         own = list(group)
         if suspected:
             names = ", ".join(line["aberration"] for line in own)
-            blank = dict.fromkeys(
-                ("lineage", "fraction", "fraction_low", "fraction_high", "reason")
-            )
+            blank = dict.fromkeys(("lineage", *SHARE, "reason"))
             own = [own[0] | blank | {"aberration": names, "verdict": "suspected"}]
         yield from own
 

@@ -16,8 +16,8 @@ LIMITS = "detection_limits.tsv"
 
 def limit_table(limits: Sequence[DetectionLimit]) -> Table:
     rows = [
-        (name_region(each.region), *place, *np.array(shares, float))
-        for each, (place, *shares) in zip(limits, map(astuple, limits), strict=True)
+        (name_region(e.region), *astuple(e.region), *np.array([e.loss, e.gain, e.loh], float))
+        for e in limits
     ]
     return from_rows(("region", *PLACE, "loss", "gain", "loh"), rows)
 

@@ -197,10 +197,10 @@ class PlainAnswer:
             f"{_symbols(some)} ({'if real, ' * (not n)}up to {most}%{' of cells' * (not n)})"
             for n, (most, some) in enumerate(groups.items())
         ]
-        more = len(self.suspected) - IN_A_LINE
-        return "; ".join(parts + [f"and {more} more"] * (more > 0)) + (
-            "" if self.seen or not (probes := how_to_confirm(self.suspected)) else f". {probes}"
-        )
+        if (more := len(self.suspected) - IN_A_LINE) > 0:
+            parts.append(f"and {more} more")
+        probes = "" if self.seen else how_to_confirm(self.suspected)
+        return ". ".join(filter(None, ["; ".join(parts), probes]))
 
     @property
     def _unconfirmed(self) -> str:

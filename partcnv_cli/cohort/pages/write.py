@@ -26,14 +26,12 @@ def write_pages(samples: Sequence[CohortSample], staging: Path) -> None:
     patients = courses(samples)
     files = _file_names([course.patient for course in patients])
     environment = templates_of(__package__)
-    environment.globals |= {
-        "style": page_style()
-        + resources.files(__package__).joinpath("pages.css").read_text("utf-8"),
-        "reports": {
-            each.name: f"{quote(os.fsencode(each.member.sample))}/{REPORT}"
-            for each in samples
-            if each.results and (each.results.folder / REPORT).is_file()
-        },
+    own_style = resources.files(__package__).joinpath("pages.css").read_text("utf-8")
+    environment.globals["style"] = page_style() + own_style
+    environment.globals["reports"] = {
+        each.name: f"{quote(os.fsencode(each.member.sample))}/{REPORT}"
+        for each in samples
+        if each.results and (each.results.folder / REPORT).is_file()
     }
 
     # A patient's samples stand together, where the first of them stands in the sheet.
@@ -79,9 +77,8 @@ def _file_names(patients: Sequence[str]) -> dict[str, str]:
     taken: Counter[str] = Counter()
     names = {}
     for patient in patients:
-        stem = (
-            re.sub(r"[^A-Za-z0-9-]+", "_", patient)[:MAX_NAME_CHARACTERS].strip("_-") or "patient"
-        )
+        plain = re.sub(r"[^A-Za-z0-9-]+", "_", patient)
+        stem = plain[:MAX_NAME_CHARACTERS].strip("_-") or "patient"
         taken[stem.lower()] += 1
         number = taken[stem.lower()]
         names[patient] = f"{stem}.html" if number == 1 else f"{stem}.{number}.html"
