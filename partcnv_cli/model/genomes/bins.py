@@ -96,13 +96,18 @@ class Bins:
         return slice(int(first), int(last))
 
     def region(self, bins: slice) -> Region:
-        """Each end is a telomere, the centromere, or midway between two genes."""
+        """Each end is a telomere, the centromere, or midway between two genes.
+
+        Only a whole chromosome takes in a short arm that has no bins, such as 13p.
+        """
         name = str(self.chromosome[bins.start])
         if name == "chrY":
             return whole_chromosome(name)
         whole, genes = self.chromosomes[name], self.normal.genes
 
         def place(edge: int) -> int:
+            if edge == whole.start and self.arm[edge].endswith("q") and bins.stop < whole.stop:
+                return centromere(name)
             if edge in (whole.start, whole.stop):
                 return 0 if edge == whole.start else chromosome_length(name)
             if self.arm[edge - 1] != self.arm[edge]:

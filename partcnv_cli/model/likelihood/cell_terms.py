@@ -56,11 +56,13 @@ class Cells:
         some = self.design[:, ::stride].T.copy()
         return stride, some, (some[:, :, None] * some[:, None]).reshape(len(some), -1)
 
-    def feature_gram(self, weights: np.ndarray) -> np.ndarray:
-        """(rows, features, features) for weights (rows, cells)."""
+    def score_gram(self, residuals: np.ndarray) -> np.ndarray:
+        """Of the products of residuals (rows, cells) and features: (rows * features,) each way."""
 
         def gram(part: slice) -> np.ndarray:
-            return (weights[:, None, part] * self.features[:, part]) @ self.features[:, part].T
+            scores = residuals[:, None, part] * self.features[:, part]
+            scores = scores.reshape(-1, scores.shape[-1])
+            return (scores @ scores.T).astype(float)
 
         return reduce(np.add, self.in_blocks(gram))
 

@@ -12,22 +12,29 @@ from partcnv_cli.model.mixture.mixture import Mixture, Parameters, Posterior, Sc
 def occam_factor(mixture: Mixture, at: Parameters, found: Posterior) -> float:
     """What Laplace's approximation charges for the slopes that the fit was free to choose.
 
-    A class is as likely as not to have one share in all cells, and so only its first slope.
+    A class is as likely as not to be spread evenly over the cells of one of those before it, and so
+    to differ from that one in its first slope alone.
     """
-    curvature = mixture.cells.feature_gram((found.classes - found.prior)[1:] ** 2)
-    curvature = curvature + np.eye(len(mixture.cells.features))
-    # Savage and Dickey's ratio: the other slopes' posterior density at 0, over their prior's.
-    others, rest = np.linalg.inv(np.linalg.inv(curvature)[:, 1:, 1:]), at.slopes[:, 1:]
-    even = (np.linalg.slogdet(others)[1] - np.einsum("ki,kij,kj->k", rest, others, rest)) / 2
-    return float((np.linalg.slogdet(curvature)[1] / 2 - np.logaddexp(0, even) + np.log(2)).sum())
+    (others, features), prior = at.slopes.shape, _slope_precision(mixture)
+    curvature = prior + mixture.cells.score_gram((found.classes - found.prior)[1:])
+    covariance = np.linalg.inv(curvature).reshape(others, features, others, features)
+    covariance = np.pad(covariance[:, 1:, :, 1:].swapaxes(1, 2), [(1, 0), (1, 0), (0, 0), (0, 0)])
+    own, mate = np.tril_indices(others + 1, -1)
+    spread = covariance[own, own] + covariance[mate, mate]
+    spread -= covariance[own, mate] + covariance[mate, own]
+    slopes = np.pad(at.slopes[:, 1:], [(1, 0), (0, 0)])
+    apart = slopes[own] - slopes[mate]
+    # Savage and Dickey's ratio: those differences' posterior density at 0, over their prior's.
+    distance = np.vecdot(apart, np.linalg.solve(spread, apart[..., None])[..., 0])
+    ratios = np.exp(-(np.linalg.slogdet(spread)[1] + distance) / 2)
+    even = np.log((1 + np.bincount(own, ratios / own)[1:]) / 2).sum()
+    return float((np.linalg.slogdet(curvature)[1] - np.linalg.slogdet(prior)[1]) / 2 - even)
 
 
 def information(mixture: Mixture, at: Parameters) -> np.ndarray:
     """(parameters, parameters): the posterior's curvature, from the cells' scores."""
     total = reduce(np.add, mixture.in_blocks(at, partial(_score_products, mixture)))
-    classes = len(mixture.log_ratios)
-    slopes = np.kron(2 * np.eye(classes - 1) - 2 / classes, np.eye(len(mixture.cells.features)))
-    first = 0
+    first, slopes = 0, _slope_precision(mixture)
     for block in (*mixture.precision, np.diag(mixture.response_precision.ravel()), slopes):
         own = slice(first, first := first + len(block))
         total[own, own] += block
@@ -42,6 +49,12 @@ def share_gradient(mixture: Mixture, at: Parameters) -> np.ndarray:
         for tilt in nudge * np.eye(classes + 1, classes, dtype=np.float32)
     ]
     return (np.array(gradients[:-1]) - gradients[-1]) / (nudge * mixture.cells.design.shape[1])
+
+
+def _slope_precision(mixture: Mixture) -> np.ndarray:
+    """Of their prior, in which any two classes' slopes differ by an SD of 1."""
+    classes = len(mixture.log_ratios)
+    return np.kron(2 * np.eye(classes - 1) - 2 / classes, np.eye(len(mixture.cells.features)))
 
 
 def _score_products(mixture: Mixture, found: Scores) -> np.ndarray:

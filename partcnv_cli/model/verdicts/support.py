@@ -47,8 +47,10 @@ def without_change(visit: Visit, carried: Carried) -> Rival:
     if then.tree.clones < now.tree.clones:
         missed = -visit.without(without.merged(), carried.classes, cost).support.evidence
         support = Support(min(evidence, missed), max(cost, 0))
-    elif carried.name:
-        support = Support(evidence, max(cost + _margin(visit, carried.name, carried.classes), 0))
+    elif carried.name or carried.change.lies_in(*visit.prior.listed.values()):
+        # A piece of a listed change costs as little as that change, so it needs its margin too.
+        margin = _margin(visit, carried.name, carried.classes) if carried.name else MARGIN
+        support = Support(evidence, max(cost + margin, 0))
     else:
         support = Support(evidence, max(cost, 0), visit.tempering)
     return Rival(without, (-support).unadopted())
