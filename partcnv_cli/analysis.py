@@ -17,6 +17,9 @@ if TYPE_CHECKING:
     from partcnv_cli.model.verdicts.forecast import Forecast
 
 ABERRANT_FROM, NORMAL_UP_TO = 0.9, 0.1
+# The share of the carriers that the cells called normal may be expected to hold, and the lowest
+# that the limit for that call goes for its sake.
+MISSED_CARRIERS, ALWAYS_NORMAL_UP_TO = 0.05, 0.02
 DECIMALS = 4
 CALLS = ("aberrant", "unlisted", "uncertain", "normal")
 NORMAL, DONOR = "normal", "donor"
@@ -95,7 +98,8 @@ def call_cells(sample: Sample, hypothesis: Hypothesis, fit: Fit) -> Analysis:
     call = np.full(len(aberrant), "uncertain", dtype=object)
     call[aberrant >= ABERRANT_FROM] = "aberrant"
     call[(aberrant <= NORMAL_UP_TO) & (found >= ABERRANT_FROM)] = "unlisted"
-    call[(aberrant <= NORMAL_UP_TO) & (found <= NORMAL_UP_TO)] = NORMAL
+    changed = np.maximum(aberrant, found)
+    call[changed <= normal_limit(changed)] = NORMAL
     call[np.isnan(aberrant)] = None
 
     labels = _label_probabilities(fit, np.maximum(aberrant, np.nan_to_num(found)))
@@ -108,6 +112,18 @@ def call_cells(sample: Sample, hypothesis: Hypothesis, fit: Fit) -> Analysis:
     cells |= {f"p_{each.aberration.id}": each.probability for each in fit.found}
     cells[SCORE] = np.full(len(call), np.nan) if fit.changed_share is None else fit.changed_share
     return Analysis(sample, hypothesis, fit, labels, cells)
+
+
+def normal_limit(changed: np.ndarray) -> float:
+    """Up to this probability of a change, among these (cells,), a cell is called normal.
+
+    A weak change in few cells leaves many of its carriers under a tenth, by its rarity alone.
+    """
+    rising = np.sort(np.nan_to_num(changed))
+    too_many = rising[rising.cumsum() > MISSED_CARRIERS * rising.sum()]
+    return float(
+        np.clip(too_many.min(initial=1) - 10**-DECIMALS, ALWAYS_NORMAL_UP_TO, NORMAL_UP_TO)
+    )
 
 
 def _p_listed(fit: Fit) -> np.ndarray:

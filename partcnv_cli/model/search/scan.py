@@ -1,6 +1,6 @@
 """A quick, rough score of every region, which says where a full test is worth its time."""
 
-from collections.abc import Sequence, Set
+from collections.abc import Container, Hashable, Sequence
 from functools import reduce
 
 import numpy as np
@@ -36,7 +36,7 @@ HALVES_AND_QUARTERS = (
 def suspects(
     clones: Clones,
     parents: np.ndarray,
-    cleared: Set[tuple[str, str]],
+    cleared: Container[Hashable],
     threads: int,
 ) -> list[Change]:
     """The best changes, one for a chromosome and direction that is not among the `cleared`.

@@ -4,7 +4,7 @@ It starts from each person's flat class. A split adds a class, the moves change 
 genomes, and a merge takes a class away. EM refits the cells after each.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -21,9 +21,9 @@ from partcnv_cli.model.search.carried import carried_changes
 from partcnv_cli.model.search.listed_splits import ListedSplits
 from partcnv_cli.model.search.moves import Editor
 from partcnv_cli.model.search.presence import POOLED_TEMPERING, RULED_OUT_UP_TO, Support
-from partcnv_cli.model.search.prior import Prior
+from partcnv_cli.model.search.prior import MANY_CHANGES, Prior
 from partcnv_cli.model.search.rivals import NEGLIGIBLE, Rival, pooled_rivals
-from partcnv_cli.model.search.scan import SUSPECTS, suspects
+from partcnv_cli.model.search.scan import SUSPECTS, rough_scores, suspects
 from partcnv_cli.model.search.score import Score, Scored, score_of
 from partcnv_cli.model.search.splits import cell_evidence, try_split
 
@@ -122,6 +122,22 @@ class Visit:
             (e for e in scores if scores[e] > FAINT_FROM), key=scores.__getitem__, reverse=True
         )
 
+    def stem_changes(self) -> dict[Change, int]:
+        """Changes that came with others, and that some cells of the parent class may have alone.
+
+        Each has that parent. The likeliest is first.
+        """
+        genomes, bins, parents, scores = self.clones.genomes, self.clones.bins, {}, {}
+        for number, parent in self.scored.tree.parents.items():
+            own = genomes.changes(number, parent)
+            if parent is not None and 1 < len(own) < MANY_CHANGES:
+                own = [each for each in own if each.step and bins.autosomal[each.start]]
+                rough = rough_scores(self.clones, own, np.arange(len(genomes)) == parent)
+                scores |= dict(zip(own, rough.tolist(), strict=True))
+                parents |= dict.fromkeys(own, parent)
+        ranked = sorted(scores, key=scores.__getitem__, reverse=True)
+        return {each: parents[each] for each in ranked if scores[each] > 0}
+
     def without(self, fewer: Classes, gone: np.ndarray, cost: float) -> Rival:
         """The `fewer` classes, which lack those of the mask `gone` and save that cost."""
         null = self.clones.whole.run(fewer).finish()
@@ -153,10 +169,9 @@ class Search:
     best: Visit = field(init=False)
     rivals: list[Rival] = field(default_factory=list)  # but those of the listed changes
     needed_all_cells: bool = False  # for a listed clone, which the searched cells did not show
-    # The scan's splits that fell short, by chromosome and direction, and the tree that they left.
-    _scanned: dict[tuple[str, str], tuple[Change, Rival | None, Visit]] = field(
-        default_factory=dict
-    )
+    # The splits that fell short, and the tree that they left. The scan tries one change for each
+    # chromosome and direction, which is the key. A change of the tree is its own key.
+    _scanned: dict[Hashable, tuple[Change, Rival | None, Visit]] = field(default_factory=dict)
     # Genomes that no move improved, and how many cells they had then.
     _settled: dict[bytes, float] = field(default_factory=dict)
     _visited: set[frozenset[bytes]] = field(default_factory=set)
@@ -193,7 +208,7 @@ class Search:
             self._split(self._listed_splits())
             or self._split(self._scan())
             or self._merge()
-            or self._split(self._undoing())
+            or self._split(self._between())
             or self._edit()
             or self._split(self._scan_again())
         ):
@@ -228,41 +243,35 @@ class Search:
             self.data.bins.cells.threads if len(self.data.bins.normal.depth) > THREADED_CELLS else 1
         )
         changes = suspects(self.best.clones, self._parents, self._scanned.keys(), threads)
-        return self._tried(changes, self._parents, threads)
+        return self._tried({e.place(self.data.bins): e for e in changes}, self._parents, threads)
 
-    def _undoing(self) -> Iterator[Rival | None]:
-        """A class may show a change faintly because some of its cells lack it."""
-        fresh = [
-            change
-            for change in self.best.faint(self._parents)
-            if change.place(self.data.bins) not in self._scanned
-        ]
-        for change in fresh[:SUSPECTS]:
-            yield from self._tried(
-                [change], self._parents & self.best.clones.genomes.touched(-change), 1
-            )
+    def _between(self) -> Iterator[Rival | None]:
+        """Some cells may have only a part of a class's changes, in that class or in its parent."""
+        visit, allowed = self.best, self._parents
+        ways = [(e, visit.clones.genomes.touched(-e)) for e in visit.faint(allowed)]
+        ways += [(e, np.arange(len(allowed)) == n) for e, n in visit.stem_changes().items()]
+        for change, parents in [way for way in ways if way[0] not in self._scanned][:SUSPECTS]:
+            yield from self._tried({change: change}, allowed & parents, 1)
 
     def _scan_again(self) -> Iterator[Rival | None]:
         """What came near in an earlier tree is tried in this one."""
-        near = [
-            change
-            for change, split, visit in self._scanned.values()
+        near = {
+            key: change
+            for key, (change, split, visit) in self._scanned.items()
             if split and split.support.presence > RULED_OUT_UP_TO and visit is not self.best
-        ]
+        }
         return self._tried(near, self.best.clones.classes.occupied, 1)
 
     def _tried(
-        self, changes: Sequence[Change], parents: np.ndarray, threads: int
+        self, changes: Mapping[Hashable, Change], parents: np.ndarray, threads: int
     ) -> Iterator[Rival | None]:
-        visit = self.best
-        for some in (changes[part] for part in slices(len(changes), threads)):
-            splits = list(
-                in_threads(lambda change: visit.either_way(change, parents), some, threads)
-            )
-            for change, split in zip(some, splits, strict=True):
-                self._scanned.pop(place := change.place(self.data.bins), None)
+        visit, keys = self.best, list(changes)
+        for some in (keys[part] for part in slices(len(keys), threads)):
+            splits = in_threads(lambda key: visit.either_way(changes[key], parents), some, threads)
+            for key, split in zip(some, list(splits), strict=True):
+                self._scanned.pop(key, None)
                 yield split
-                self._scanned[place] = change, split, visit
+                self._scanned[key] = changes[key], split, visit
 
     def _split(self, splits: Iterable[Rival | None]) -> bool:
         """Adopt the first that raises the score. A tree that was left is not entered again."""
