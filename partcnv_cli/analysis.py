@@ -14,7 +14,11 @@ from partcnv_cli.data.side_information import SideInformation
 from partcnv_cli.model.lineages import lineage_shares
 
 if TYPE_CHECKING:
+    import pandas as pd
+
     from partcnv_cli.model.verdicts.forecast import Forecast
+
+    PerCell = np.ndarray | pd.Series
 
 ABERRANT_FROM, NORMAL_UP_TO = 0.9, 0.1
 # The share of the carriers that the cells called normal may be expected to hold, and the lowest
@@ -35,6 +39,7 @@ class Analysis:
     fit: Fit
     labels: dict[str, np.ndarray]  # `normal`, each clone and `donor` -> its probability
     cells: dict[str, np.ndarray]  # call, p_aberrant, clone, p_clone, p_found, p_<change>, SCORE
+    normal_limit: float  # the probability of a change up to which a cell was called normal
 
     @property
     def changes(self) -> tuple[AberrationFit, ...]:
@@ -99,7 +104,8 @@ def call_cells(sample: Sample, hypothesis: Hypothesis, fit: Fit) -> Analysis:
     call[aberrant >= ABERRANT_FROM] = "aberrant"
     call[(aberrant <= NORMAL_UP_TO) & (found >= ABERRANT_FROM)] = "unlisted"
     changed = np.maximum(aberrant, found)
-    call[changed <= normal_limit(changed)] = NORMAL
+    limit = normal_limit(changed)
+    call[changed <= limit] = NORMAL
     call[np.isnan(aberrant)] = None
 
     labels = _label_probabilities(fit, np.maximum(aberrant, np.nan_to_num(found)))
@@ -111,7 +117,7 @@ def call_cells(sample: Sample, hypothesis: Hypothesis, fit: Fit) -> Analysis:
     cells["p_found"] = np.full(len(call), np.nan) if fit.p_found is None else found
     cells |= {f"p_{each.aberration.id}": each.probability for each in fit.found}
     cells[SCORE] = np.full(len(call), np.nan) if fit.changed_share is None else fit.changed_share
-    return Analysis(sample, hypothesis, fit, labels, cells)
+    return Analysis(sample, hypothesis, fit, labels, cells, limit)
 
 
 def normal_limit(changed: np.ndarray) -> float:
@@ -121,9 +127,18 @@ def normal_limit(changed: np.ndarray) -> float:
     """
     rising = np.sort(np.nan_to_num(changed))
     too_many = rising[rising.cumsum() > MISSED_CARRIERS * rising.sum()]
-    return float(
-        np.clip(too_many.min(initial=1) - 10**-DECIMALS, ALWAYS_NORMAL_UP_TO, NORMAL_UP_TO)
-    )
+    below = _as_printed(too_many.min(initial=1) - 10**-DECIMALS)
+    return float(np.clip(below, ALWAYS_NORMAL_UP_TO, NORMAL_UP_TO))
+
+
+def is_sure(label: "str | PerCell", probability: "PerCell", call: "PerCell") -> np.ndarray:
+    """Whether each cell surely has the label: it is that probable, and the cell's call agrees.
+
+    A call says nothing of whose cell it is, so the donor's label needs none.
+    """
+    changed = (call == "aberrant") | (call == "unlisted")
+    agrees = np.where(label == NORMAL, call == NORMAL, changed | (label == DONOR))
+    return agrees & (_as_printed(np.asarray(probability)) >= ABERRANT_FROM)
 
 
 def _p_listed(fit: Fit) -> np.ndarray:

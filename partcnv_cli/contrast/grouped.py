@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from partcnv_cli.analysis import ABERRANT_FROM, NORMAL
+from partcnv_cli.analysis import NORMAL, is_sure
 from partcnv_cli.cohort.matrices import called_counts
 from partcnv_cli.contrast.clusters import find_clusters
 from partcnv_cli.contrast.compared_genes import ComparedGenes, describe_features
@@ -132,9 +132,7 @@ def _cells_of(pair: Comparison) -> tuple[str, str, bytes]:
 
 
 def _confident_labels(calls: pd.DataFrame, summary: dict[str, Any]) -> np.ndarray:
-    call, clone = calls["call"], calls["clone"]
+    clone, probability = calls["clone"], pd.to_numeric(calls["p_clone"], errors="coerce")
     # A donor's cells are called normal too, but they are another person's.
-    normal = call.eq(NORMAL) & clone.eq(NORMAL)
-    clonal = call.isin(["aberrant", "unlisted"]) & clone.isin([c["id"] for c in summary["clones"]])
-    sure = pd.to_numeric(calls["p_clone"], errors="coerce") >= ABERRANT_FROM
-    return np.where((normal | clonal) & sure, clone.astype(str), "")
+    own = clone.isin([NORMAL, *(each["id"] for each in summary["clones"])])
+    return np.where(own & is_sure(clone, probability, calls["call"]), clone.astype(str), "")

@@ -1,6 +1,6 @@
 """Gather a result folder's words and figures, and fill the page with them."""
 
-from partcnv_cli.analysis import ABERRANT_FROM
+from partcnv_cli.analysis import is_sure
 from partcnv_cli.report import evidence, share_figures
 from partcnv_cli.report.balance import allele_balance
 from partcnv_cli.report.cell_map import cell_map, has_umap
@@ -30,8 +30,8 @@ def render_page(results: StoredResults) -> str:
     shown = [each for each in changes if each.ever_shown]
     drawn = sorted(shown, key=lambda each: not each.has_carriers)[:MAX_PANELS]
     undecided = [f"p_{f['id']}" for f in drawn if f.has_carriers and f["verdict"] == "untested"]
-    cells = results.table("cells.tsv", ("clone", "p_clone", "p_found", *undecided))
-    sure = (cells["p_clone"] >= ABERRANT_FROM).groupby(cells["clone"])
+    cells = results.table("cells.tsv", ("call", "clone", "p_clone", "p_found", *undecided))
+    sure = cells["clone"][is_sure(cells["clone"], cells["p_clone"], cells["call"])].value_counts()
     state, types = table(report_data.CELL_STATE), table("cell_types.tsv")
 
     environment = templates_of(__package__)
@@ -46,7 +46,7 @@ def render_page(results: StoredResults) -> str:
         findings=shown,
         searched=cells["p_found"].notna().any(),
         limits=named_limits(summary),
-        sure={label: (some.sum(), len(some)) for label, some in sure},
+        sure={label: (sure.get(label, 0), n) for label, n in cells["clone"].value_counts().items()},
         methods=methods_paragraph(summary),
         karyogram=karyogram([each for each in changes if each.ever_shown or each.suspected]),
         heat_map=heat_map(table(report_data.HEAT_MAP), table(report_data.POOL_LABELS), changes),

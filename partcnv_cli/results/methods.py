@@ -30,8 +30,8 @@ def methods_paragraph(summary: Facts) -> str:
         f"{kind}, with partcnv {summary['version']}, on GRCh38."
     )
     end = (
-        "A cell was called aberrant from a posterior probability of 0.9, and a clone's share is "
-        "the cells' mean probability of it."
+        "A cell was called aberrant from a posterior probability of 0.9, and normal up to "
+        f"{summary['normal_limit']:g}. A clone's share is the cells' mean probability of it."
     )
     return " ".join([start, *_quality_control(summary), *method, end])
 

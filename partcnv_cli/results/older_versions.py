@@ -93,6 +93,7 @@ def _from_version_3(old: dict[str, Any]) -> dict[str, Any]:
         "clones": [clone | {"donor": False, "new": False} for clone in old["clones"]],
         "aberrations": list(map(change, old["aberrations"])),
         "found": list(map(change, old["found"])),
+        "normal_limit": 0.1,
         "risk": None,
         "contradictions": [],
     }

@@ -118,6 +118,7 @@ def describe_fit(
         "metaphases": hypothesis.metaphases,
         "sex": fit.sex,
         "calls": {name: calls[name] for name in CALLS},
+        "normal_limit": analysis.normal_limit,
         "clones": [
             _clone(each, own) | {"cells": labelled[each.clone.id], "new": is_new(each)}
             for each, own in zip(fit.clones, types, strict=True)

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from partcnv_cli.analysis import ABERRANT_FROM, DECIMALS, Analysis
+from partcnv_cli.analysis import DECIMALS, Analysis, is_sure
 from partcnv_cli.counts.prepare import Prepared
 from partcnv_cli.data.shares import share_with_interval
 from partcnv_cli.io.spreadsheet import safe_text
@@ -36,11 +36,12 @@ def cell_type_table(cell_types: np.ndarray, analysis: Analysis) -> Table:
     names, member, sizes = np.unique(named, return_inverse=True, return_counts=True)
     groups = np.split(np.argsort(member, kind="stable"), np.cumsum(sizes)[:-1])
     labels, rows = shown_labels(analysis), []
+    sure = {label: is_sure(label, p, analysis.cells["call"]) for label, p in labels.items()}
     for name, cells in zip(names, groups, strict=True):
         for label, probability in labels.items():
             share, interval = share_with_interval(probability[cells])
-            sure = (probability[cells].round(DECIMALS) >= ABERRANT_FROM).sum()
-            rows.append((safe_text(name), len(cells), label, share, *interval, sure))
+            confident = sure[label][cells].sum()
+            rows.append((safe_text(name), len(cells), label, share, *interval, confident))
     shares = "fraction", "fraction_low", "fraction_high"
     return from_rows(("cell_type", "cells", "clone", *shares, "confident_cells"), rows)
 

@@ -81,7 +81,7 @@ def test_genotypes_by_clone(cells, tmp_path):
     execute(tmp_path, sys.executable, "-c", recipes("python")[1])
     expected = Counter()
     for (_, kind, genotype), cell in zip(rows, cells.itertuples(), strict=True):
-        clone = cell.clone if cell.p_clone >= 0.9 else "uncertain"
+        clone = cell.clone if cell.p_clone >= 0.9 and cell.call != "uncertain" else "uncertain"
         label = clone if cell.qc == "pass" else "not_called"
         expected[kind or "unlabelled", label, genotype] += bool(genotype)
     table = pd.read_csv(tmp_path / "genotypes_by_clone.tsv", sep="\t", index_col=[0, 1]).stack()

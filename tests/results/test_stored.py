@@ -77,7 +77,7 @@ def test_a_later_versions_page_and_cohort_rows_are_whole(version, tmp_path):
 @every_version
 def test_an_older_folder_has_todays_shape_and_an_answer(version):
     old, new = open_results(FOLDERS[version]), open_results(called(*CASES["two_clones"]))
-    assert old.summary["schema_version"] == version
+    assert (old.summary["schema_version"], old.summary["normal_limit"]) == (version, 0.1)
     jsonschema.validate(old.summary | {"schema_version": CALL_SCHEMA_VERSION}, summary_schema())
     assert set(old.summary) == set(new.summary)
     for key in ("aberrations", "clones"):
