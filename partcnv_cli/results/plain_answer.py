@@ -248,11 +248,21 @@ class PlainAnswer:
             if all(each["earlier"] or each in self.hindsight for each in self.detected):
                 yield "No new change was detected."
         elif not any(each.listed for each in self.detected) and not self._sought("detected"):
-            what = "The earlier clone" if earlier else "The clone that was looked for"
-            if self._sought("inconclusive"):
-                yield f"{what} is neither shown nor ruled out."
-            elif self._sought("not_detected"):
-                yield f"{what} was not detected."
+            if sought := self._sought("inconclusive"):
+                verb = "are" if sought[1:] else "is"
+                yield f"{self._named(sought)} {verb} neither shown nor ruled out."
+            elif sought := self._sought("not_detected"):
+                yield f"{self._named(sought)} {'were' if sought[1:] else 'was'} not detected."
+
+    def _named(self, sought: list[Facts]) -> str:
+        """By their changes, or a reader would take them for the clone of the headline."""
+        ids = {name for each in sought for name in each["aberrations"]}
+        changes = _symbols((e for e in self.changes if e.listed and e["id"] in ids), IN_A_SENTENCE)
+        if all(each["earlier"] for each in sought):
+            what = "earlier clones" if sought[1:] else "earlier clone"
+        else:
+            what = "clones that were looked for" if sought[1:] else "clone that was looked for"
+        return f"The {what}" + f" ({changes})" * bool(changes)
 
     def _ploidy(self, change: Facts) -> int:
         carriers = (clone for clone in self.clones if change["id"] in clone["aberrations"])

@@ -40,7 +40,7 @@ def sections(page):
         ("detected", r"clone with −7 was detected, in \d+% .* 10 of 20", "−7*", FIGURES),
         (
             "absent",
-            r"looked for was not detected.*Clone A −7\*.*Clone 1 \+8 Not detected limit .*"
+            r"looked for \(\+8\) was not detected.*Clone A −7\*.*Clone 1 \+8 Not detected limit .*"
             r"group intermediate.*group poor. A lead.*Try FISH: −7 \(D7Z1\)",
             "Found",
             FIGURES,

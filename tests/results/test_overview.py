@@ -173,3 +173,22 @@ def test_power_with_nothing_listed_answers_for_the_common_changes():
     content = json.loads(run("power", simulated("46,XX[20]"), "--json").stdout)
     forecast = [each["id"] for each in content["aberrations"] if each["accuracy"]]
     assert forecast == ["loss_5", "loss_5q13_q33", "loss_7", "gain_8", "loss_20q11.2_q13.3"]
+
+
+@pytest.mark.parametrize(
+    ("names", "verdict", "earlier", "said"),
+    [
+        ("loss_5q", "not_detected", False, "clone that was looked for (-5q) was not detected."),
+        ("loss_5q gain_8", "not_detected", False, "looked for (-5q, +8) were not detected."),
+        ("loss_5q", "inconclusive", True, "The earlier clone (-5q) is neither shown nor"),
+    ],
+)
+def test_a_sought_clone_is_told_apart_from_the_detected_one(printed, names, verdict, earlier, said):
+    listed = [change(name, 0, verdict) for name in names.split()]
+    clones = [
+        clone(f"clone_{n}", [each["id"]], 0, verdict, earlier=earlier)
+        for n, each in enumerate(listed, 1)
+    ]
+    clones.append(clone("found_1", ["loss_7"], 0.4, found=True))
+    text = printed(aberrations=listed, found=[change("loss_7", 0.4)], clones=clones)
+    assert text.startswith("A clone with -7 was detected") and said in text
