@@ -11,11 +11,10 @@ from partcnv_cli.report.ideogram import ideogram, karyogram
 from partcnv_cli.report.templates import templates_of
 from partcnv_cli.results import report_data
 from partcnv_cli.results.contrast_names import FALSE_DISCOVERY_RATE
-from partcnv_cli.results.limit_table import named_limits
 from partcnv_cli.results.lineage_words import shares_in_words
 from partcnv_cli.results.methods import methods_paragraph
 from partcnv_cli.results.plain_answer import PlainAnswer
-from partcnv_cli.results.region_shares import genome_of
+from partcnv_cli.results.region_shares import genome_of, unseen_limits
 from partcnv_cli.results.result_folders import StoredResults
 from partcnv_cli.results.wording import FLAG
 
@@ -45,7 +44,7 @@ def render_page(results: StoredResults) -> str:
         told=told,
         findings=shown,
         searched=cells["p_found"].notna().any(),
-        limits=named_limits(summary),
+        limits=unseen_limits(summary),
         sure={label: (sure.get(label, 0), n) for label, n in cells["clone"].value_counts().items()},
         methods=methods_paragraph(summary),
         karyogram=karyogram([each for each in changes if each.ever_shown or each.suspected]),

@@ -1,8 +1,7 @@
 """What could have been missed: `detection_limits.tsv`, and the summary's `detection_limits`."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import astuple
-from typing import Any
 
 import numpy as np
 
@@ -27,14 +26,4 @@ def common_limits(limits: Sequence[DetectionLimit]) -> dict[str, float | None]:
     return {
         name: getattr(by_region.get(common_region(name)), name.partition("_")[0], None)
         for name in COMMON_CHANGES
-    }
-
-
-def named_limits(summary: Mapping[str, Any]) -> dict[str, float | None]:
-    """By their names in the clinic, and without Y in a woman. Empty if none was worked out."""
-    limits = summary["detection_limits"]
-    return {
-        label: limits.get(name)
-        for name, (label, chromosome, *_) in COMMON_CHANGES.items()
-        if any(limits.values()) and (chromosome, summary["sex"]) != ("chrY", "female")
     }

@@ -9,6 +9,7 @@ import numpy as np
 from partcnv_cli.data.region import AUTOSOMES, Region
 from partcnv_cli.errors import InputError
 from partcnv_cli.genome.bands import euchromatin
+from partcnv_cli.genome.common import COMMON_CHANGES, arms_of, common_region
 from partcnv_cli.karyotype.regions import between_edges, covered, holds, shared
 from partcnv_cli.results.copy_numbers import SEGMENTS
 from partcnv_cli.results.limit_table import LIMITS
@@ -180,6 +181,29 @@ def genome_from(
     known = rows(segments.dropna(subset="copies"), clone=str, copies=float)
     stretches = [(row["clone"], _place(row), row["copies"]) for row in known]
     return Genome(summary, bool(by_place), by_place, stretches)
+
+
+def unseen_limits(summary: Facts) -> dict[str, float | None]:
+    """Those of the common changes that were not detected, by their names in the clinic.
+
+    Empty if none was worked out, and without Y in a woman.
+    """
+    limits = summary["detection_limits"]
+    detected = [each for each in all_changes(summary) if each["verdict"] == "detected"]
+
+    def seen(name: str) -> bool:
+        """In each of its arms, so that del(7q) does not pass for -7."""
+        region = common_region(name)
+        alike = [extent(each) for each in detected if name.startswith(each["change"])]
+        arms = (shared(arm, region) for arm in arms_of(region.chromosome) if arm.overlaps(region))
+        return all(covered(arm, alike) >= COVERED for arm in arms)
+
+    return {
+        label: limits.get(name)
+        for name, (label, chromosome, *_) in COMMON_CHANGES.items()
+        if any(limits.values()) and (chromosome, summary["sex"]) != ("chrY", "female")
+        if not seen(name)
+    }
 
 
 def extent(change: Facts) -> Region:

@@ -10,6 +10,7 @@ from xml.etree import ElementTree
 import numpy as np
 import pandas as pd
 import pytest
+from cohort.made_up import change, summary_of
 from scipy.spatial import KDTree
 from simulated import CASES, LOSS_7, STORED, TWO_CLONES, called, read_tsv, run, simulated
 
@@ -18,6 +19,7 @@ from partcnv_cli.report.cell_groups import in_order
 from partcnv_cli.report.cell_map import lay_out
 from partcnv_cli.report.colours import CLONES, heat_colour
 from partcnv_cli.results.methods import methods_paragraph
+from partcnv_cli.results.region_shares import unseen_limits
 from partcnv_cli.results.report_data import CELL_STATE, HEAT_MAP
 from partcnv_cli.results.result_folders import open_results
 from partcnv_cli.results.wording import percent, plain
@@ -266,3 +268,26 @@ def test_the_map_keeps_like_cells_together(components):
 def test_the_map_places_few_cells_and_those_without_a_state(shape):
     places = lay_out(np.random.default_rng(0).normal(size=shape))
     assert places.shape == (shape[0], 2) and np.isfinite(places).all()
+
+
+def test_a_detected_change_is_not_among_those_that_could_have_been_missed():
+    page = render_report(called(*CASES["detected"]))
+    limits = words(page.partition('id="limits"')[2].partition("</section>")[0])
+    assert "del(5q) +8 del(17p)" in limits and "−7" not in limits
+
+
+@pytest.mark.parametrize(
+    ("name", "verdict", "gone"),
+    [
+        ("loss_7", "detected", {"-7", "del(7q)"}),
+        ("loss_7q", "detected", {"del(7q)"}),
+        ("loss_5", "detected", {"del(5q)"}),
+        ("loss_13q", "detected", {"-13"}),
+        ("gain_7", "detected", set()),
+        ("loss_7", "inconclusive", set()),
+    ],
+)
+def test_a_limit_goes_only_where_that_change_was_detected(name, verdict, gone):
+    summary = summary_of({"detection_limits": {"gain_8": 0.05}})
+    found = summary | {"found": [change(name, 0.3, verdict)]}
+    assert unseen_limits(summary).keys() - unseen_limits(found).keys() == gone
