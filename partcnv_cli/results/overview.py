@@ -44,6 +44,8 @@ def print_overview(summary: dict[str, Any]) -> None:
         print_wrapped(f"With subclones: {', '.join(shares)}")
     for heading, text in told.lines.items():
         print_wrapped(in_ascii(f"{heading}: {text}"))
+    if told.single_cells:
+        print_wrapped(f"Single cells: {told.single_cells}")
     suggested = f"Suggested karyotype: {summary['suggested_karyotype']}"
     # Folded, it could not be pasted. The report and the summary have it.
     if summary["suggested_karyotype"] and len(suggested) <= WIDTH:

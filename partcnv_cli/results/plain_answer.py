@@ -146,6 +146,15 @@ class PlainAnswer:
         return f"{percent(donor['fraction'])} of the cells{bounds} are the donor's. {own}"
 
     @property
+    def single_cells(self) -> str:
+        """How many have each call. Empty if none has any."""
+        calls = self.summary["calls"]
+        return (
+            f"{calls['aberrant'] + calls['unlisted']:,} in a clone, {calls['uncertain']:,} "
+            f"uncertain, {calls['normal']:,} with no change seen"
+        ) * any(calls.values())
+
+    @property
     def hindsight(self) -> list[ReportedChange]:
         """What the earlier cells turn out to have had, now that it is known where to look."""
         return [

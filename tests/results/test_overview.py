@@ -1,11 +1,13 @@
 """What `call` and `power` print, with changes listed and without."""
 
 import json
+from collections import Counter
 
 import pytest
 from cohort.made_up import change, clone, summary_of
 from simulated import LOSS_7, read_tsv, run, simulated
 
+from partcnv_cli.analysis import CALLS
 from partcnv_cli.results.overview import print_overview
 from partcnv_cli.results.plain_answer import PlainAnswer
 
@@ -13,7 +15,7 @@ from partcnv_cli.results.plain_answer import PlainAnswer
 @pytest.fixture
 def printed(capsys):
     def of(**facts):
-        print_overview(summary_of(facts))
+        print_overview(summary_of({"calls": dict.fromkeys(CALLS, 0)} | facts))
         lines = capsys.readouterr().out.splitlines()
         assert max(map(len, lines)) <= 100
         return " ".join(" ".join(lines).replace("─", "").split())
@@ -39,6 +41,8 @@ def test_with_nothing_listed_a_clone_is_found_and_its_karyotype_reads_back(tmp_p
     assert first.startswith("A clone with -7 was detected, in ")
     assert "-7*" in done.stdout and "Try FISH: -7 (D7Z1)" in done.stdout
     assert "threshold" not in done.stdout + done.stderr
+    calls = Counter(row["call"] for row in read_tsv(tmp_path / "cells.tsv"))
+    assert f"cells: {calls['aberrant']} in a clone, {calls['uncertain']} uncertain, " in done.stdout
     assert last == "Suggested karyotype: 45,XX,-7/46,XX"
     run("parse", last.split()[-1])
 
@@ -192,3 +196,8 @@ def test_a_sought_clone_is_told_apart_from_the_detected_one(printed, names, verd
     clones.append(clone("found_1", ["loss_7"], 0.4, found=True))
     text = printed(aberrations=listed, found=[change("loss_7", 0.4)], clones=clones)
     assert text.startswith("A clone with -7 was detected") and said in text
+
+
+def test_the_uncertain_cells_are_counted(printed):
+    calls = {"aberrant": 30, "unlisted": 4, "uncertain": 1_200, "normal": 56}
+    assert "Single cells: 34 in a clone, 1,200 uncertain, 56 with no" in printed(calls=calls)
