@@ -6,7 +6,7 @@ from typing import Any
 from partcnv_cli.data.shares import as_percent
 from partcnv_cli.results.clone_rows import CloneRow, standing
 from partcnv_cli.results.plain_answer import PlainAnswer
-from partcnv_cli.results.wording import clone_name, metaphases, percent
+from partcnv_cli.results.wording import ReportedChange, clone_name, metaphases, percent
 from partcnv_cli.terminal import WIDTH, print_table, print_wrapped, say, say_each
 
 # A key of a forecast -> its heading.
@@ -64,15 +64,15 @@ def in_ascii(text: str) -> str:
 
 def print_power(content: dict[str, Any]) -> None:
     _print_preamble(content)
-    changes = content["aberrations"]
+    changes = [ReportedChange(each) for each in content["aberrations"]]
     rows = []
     for each in changes:
         shares = ("NA" if each[key] is None else as_percent(each[key]) for key in FORECAST)
-        rows.append((each["id"], str(each["genes"] or "NA"), *shares))
+        rows.append((in_ascii(each.symbol), str(each["genes"] or "NA"), *shares))
     print_table(("aberration", "genes", *FORECAST.values()), rows)
     for each in changes:
         if each["reason"]:
-            say(f"{each['id']}: {each['reason']}")
+            say(f"{in_ascii(each.symbol)}: {each['reason']}")
 
 
 def _cells(row: CloneRow, counted: int | None) -> dict[str, str]:

@@ -154,6 +154,8 @@ def describe_power(hypothesis: Hypothesis, forecasts: Sequence["Forecast"]) -> l
         {
             "id": sought.id,
             "iscn": sought.iscn,
+            "change": sought.change,
+            "region": asdict(sought.region),
             "genes": each.genes,
             "assumed_fraction": number(each.fraction),
             "accuracy": number(each.accuracy),

@@ -201,3 +201,9 @@ def test_a_sought_clone_is_told_apart_from_the_detected_one(printed, names, verd
 def test_the_uncertain_cells_are_counted(printed):
     calls = {"aberrant": 30, "unlisted": 4, "uncertain": 1_200, "normal": 56}
     assert "Single cells: 34 in a clone, 1,200 uncertain, 56 with no" in printed(calls=calls)
+
+
+def test_power_names_changes_as_call_does():
+    done = run("power", simulated("46,XX[20]"), "--karyotype", "45,X,-X,del(5)(q13q33)[20]")
+    assert {line.split()[0] for line in done.stdout.splitlines()[2:]} == {"-X", "-5q13-q33"}
+    assert "\n-X: " in done.stderr and "loss_" not in done.stdout + done.stderr

@@ -21,6 +21,6 @@ def test_normal_cells_foretell_a_clones_accuracy_and_a_smaller_region_has_less_p
 def test_the_table_says_why_a_figure_is_missing():
     done = power("44,X,-X,-7[10]/46,XX[10]")
     rows = {line.split()[0]: line for line in done.stdout.splitlines()}
-    assert "NA" in rows["loss_X"]
-    assert "NA" not in rows["loss_7"]
+    assert "NA" in rows["-X"]
+    assert "NA" not in rows["-7"]
     assert "X inactivation" in done.stderr
