@@ -2,11 +2,12 @@
 
 import gc
 import os
+import re
 import sys
 from typing import Annotated, Any
 
 import typer
-from typer.core import TyperGroup
+from typer.core import TyperCommand, TyperGroup
 
 from partcnv_cli import __version__
 from partcnv_cli.commands.cohort_commands import annotate, batch, collect, profiles, query
@@ -46,6 +47,21 @@ class Grouped(TyperGroup):
                 formatter.write_dl([(f"{c.__name__:9}", text) for c, text in commands.items()])
 
 
+class PlainTypes(TyperCommand):
+    """Typer shows what may repeat as `<list[Path]>`, and has no setting for an argument's type."""
+
+    def format_options(self, ctx: Any, formatter: Any) -> None:
+        for kind in ("argument", "option"):
+            own = (each for each in self.get_params(ctx) if each.param_type_name == kind)
+            if rows := list(filter(None, (each.get_help_record(ctx) for each in own))):
+                with formatter.section(f"{kind.title()}s"):
+                    formatter.write_dl([(_item_type(name), text) for name, text in rows])
+
+
+def _item_type(name: str) -> str:
+    return re.sub(r"<list\[(.*)\]>", lambda found: f"<{found[1].lower()}>", name)
+
+
 app = typer.Typer(
     cls=Grouped,
     add_completion=False,
@@ -55,7 +71,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 for command in (each for group in COMMANDS.values() for each in group):
-    app.command()(command)
+    app.command(cls=PlainTypes)(command)
 
 
 def show_version(wanted: bool) -> None:

@@ -99,9 +99,9 @@ CALL_OPTIONS: dict[str, Any] = {
     "cells": _cells("Use only these cells, as in sample=P1."),
     "genes": _file("Gene positions of your own.", "GTF"),
     "min_genes": Annotated[
-        int | None, Option(min=1, help="Leave out cells with fewer genes (UMI data: 200).")
+        int | None, Option(min=1, help="Leave out cells with fewer genes (UMIs: 200; reads: 500).")
     ],
-    "max_mito": _share("Leave out cells over this mitochondrial share (UMI: 0.2)."),
+    "max_mito": _share("Leave out cells over this mitochondrial share (0.2)."),
     "min_gene_share": _share("Leave out genes seen in a smaller share of cells (0.001)."),
     "seed": Annotated[int, Option(min=0, help="For the random choices of the fit.")],
 }

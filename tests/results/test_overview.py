@@ -8,6 +8,7 @@ from cohort.made_up import change, clone, summary_of
 from simulated import LOSS_7, read_tsv, run, simulated
 
 from partcnv_cli.analysis import CALLS
+from partcnv_cli.counts.prepare import READ_LIMITS, UMI_LIMITS
 from partcnv_cli.results.overview import print_overview
 from partcnv_cli.results.plain_answer import PlainAnswer
 
@@ -32,7 +33,14 @@ def test_help_puts_three_commands_first_and_has_them_all():
     lines = run("--help").stdout.partition("Start with:")[2].splitlines()
     names = [line.split()[0] for line in lines if line.startswith("  ")]
     assert names[:3] == ["call", "batch", "report"]
-    assert all(run(name, "--help").stdout for name in names) and len(names) == 12
+    pages = [run(name, "--help").stdout for name in names]
+    assert all("Options:" in page and "list[" not in page for page in pages) and len(names) == 12
+
+
+def test_help_states_the_limits_of_both_kinds_of_counts():
+    text = " ".join(run("call", "--help").stdout.split())
+    assert f"(UMIs: {UMI_LIMITS.min_genes}; reads: {READ_LIMITS.min_genes})" in text
+    assert all(f"mitochondrial share ({e.max_mito})" in text for e in (UMI_LIMITS, READ_LIMITS))
 
 
 def test_with_nothing_listed_a_clone_is_found_and_its_karyotype_reads_back(tmp_path):
