@@ -37,3 +37,9 @@ def test_a_cohorts_profiles_are_refused(piped, tmp_path):
     path = piped("# partcnv profiles, format 1\ngene_id\tpatients_1_myeloid\nACTB\t1\n# end\n")
     done = run("call", simulated(NORMAL) / MATRIX, "--profiles", path, "--out", tmp_path, status=1)
     assert "is a pipe" in done.stderr
+
+
+def test_counts_and_alleles_are_refused(piped, tmp_path):
+    path = piped("gene\tcell\n")
+    for inputs in ([path], [simulated(NORMAL) / MATRIX, "--alleles", path]):
+        assert "is a pipe" in run("call", *inputs, "--out", tmp_path, status=1).stderr
