@@ -25,6 +25,8 @@ from partcnv_cli.model.search.prior import Prior, Tree
 # SD of the share of their log ratios that all of a sample's changes show.
 SAMPLE_RESPONSE_SD = 0.2
 LOW_RESPONSE = 1 - 2 * SAMPLE_RESPONSE_SD
+# Expression in full proportion to the copies would show this much. More is far less likely.
+FULL_RESPONSE, OVER_FULL_SD = 1.3, 0.1
 # SD of a class's log ratio for each SD of a chromosome's GC content. 19 is two SDs above the mean.
 GC_BIAS_SD = 0.04
 # No single edit saves more than this: a clone, a ploidy and a change with two ends.
@@ -93,6 +95,7 @@ class Score:
             curvature, slope = form[:, :-1, :-1] + self._ridge, form[:, -1, :-1]
             best = -np.linalg.solve(curvature, slope[..., None])[..., 0]
             fits = -(form[:, -1, -1] + np.vecdot(slope, best) + np.linalg.slogdet(curvature)[1]) / 2
+            fits -= (np.maximum(1 + best[:, -1] - FULL_RESPONSE, 0) / OVER_FULL_SD) ** 2 / 2
             fits += [sum(each.total(genomes) for each in self.others) for genomes in some]
             kept = np.flatnonzero(fits > least).tolist()
             trees = self.prior.trees([some[n] for n in kept], near.tree if near else None)
