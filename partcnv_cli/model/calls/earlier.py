@@ -28,9 +28,8 @@ def record_of(findings: Findings, fit: Fit) -> Record:
     firsts, regions = [run.start for run in runs], [bins.region(run) for run in runs]
     genomes, occupied = best.clones.genomes, best.clones.classes.occupied
     pools = [*np.eye(len(genomes), dtype=bool)[occupied], ~genomes.flat & occupied]
-    readers = [best.score.reader(best.scored, genomes, each) for each in pools if each.any()]
-    shown = np.pad([each.shown(slice(0, bins.y)) for each in readers], [(0, 0), (0, 0), (0, 1)])
-    precision, sums = np.add.reduceat(shown, firsts, axis=2).swapaxes(0, 1)
+    pools = [each for each in pools if each.any()]
+    precision, sums = best.score.shown(best.scored, pools, firsts)
     counts = np.add.reduceat(np.append(bins.normal.bin_totals, 1), firsts)
     power, arms = np.zeros((len(KINDS), len(runs))), bins.arm[firsts]
     for arm in dict.fromkeys(arms.tolist()):
@@ -43,7 +42,7 @@ def record_of(findings: Findings, fit: Fit) -> Record:
     return Record(
         chromosome=bins.chromosome[firsts],
         middle=np.array([(each.start + each.end) // 2 for each in regions]),
-        dosage=np.array([genomes.dosage[e.classes][:, firsts].mean(axis=0) for e in readers]),
+        dosage=np.array([genomes.dosage[each][:, firsts].mean(axis=0) for each in pools]),
         shift=sums / (precision + 1e-9),
         precision=precision / best.tempering,
         power=power,

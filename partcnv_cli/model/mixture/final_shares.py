@@ -45,11 +45,12 @@ def final_shares(clones: Clones, metaphases: Pseudocounts | None) -> Shares:
     if metaphases is not None:
         optimum = optimum.with_pseudocounts(metaphases)
     mixture, at = optimum.mixture, optimum.parameters
-    root = np.linalg.inv(np.linalg.cholesky(information(mixture, at)))
-    errors = np.random.default_rng(0).standard_normal((DRAWS // 2, len(root))) @ root
+    curvature, gradient = information(mixture, at), share_gradient(mixture, at)
+    noise = np.random.default_rng(0).standard_normal((DRAWS // 2, len(curvature)))
+    pulls = np.vstack([noise @ np.linalg.cholesky(curvature).T, gradient])
+    errors, moved = np.split(np.linalg.solve(curvature, pulls.T).T, [len(noise)])
     draws = (mixture.unpack(each) for each in at.packed + np.vstack([errors, -errors]))
     member = reduce(np.add, (mixture.posterior(each).classes for each in draws)) / np.float32(DRAWS)
     # The averaging moves a share a little, with the metaphases or without.
     flat += (member - optimum.classes.member).mean(axis=1)
-    spread = share_gradient(mixture, at) @ root.T
-    return Shares(member, flat.clip(0, 1), spread @ spread.T)
+    return Shares(member, flat.clip(0, 1), gradient @ moved.T)

@@ -26,7 +26,7 @@ from partcnv_cli.model.mixture.mixture import Mixture, Parameters, Posterior, Ps
 ROUNDS = 30
 # EM stops when a round gains less than this: in a test, and in the fit that calls the cells.
 TOLERANCE, FINE_TOLERANCE = 0.3, 0.01
-LEAD_TOLERANCE = 0.01
+LEAD_TOLERANCE = 0.02
 # A change in the reference moves every other segment. In this share of it, that is ignored.
 SLIGHT_SHARE = 0.12
 # T and NK cells are outside most clones. That weighs as much as seeing this many normal ones.
@@ -82,10 +82,10 @@ class Run:
         price = self.learning[1].price if self.learning else 0
         return self.ascent.advance(1, TOLERANCE).objective - price
 
-    def finish_against(self, null: Optimum) -> Optimum:
-        """A large lead over the null need not be known to its last digit."""
-        lead = self.ascent.advance(1, TOLERANCE).objective - null.objective
-        return self.finish(max(TOLERANCE, LEAD_TOLERANCE * lead))
+    def finish_against(self, other: Optimum) -> Optimum:
+        """A large lead of either fit need not be known to its last digit."""
+        lead = self.ascent.advance(1, TOLERANCE).objective - other.objective
+        return self.finish(max(TOLERANCE, LEAD_TOLERANCE * abs(lead)))
 
     def finish(self, tolerance: float = TOLERANCE) -> Optimum:
         """The cells, and what is learnt from them, are fitted in turn."""
@@ -102,11 +102,10 @@ class Run:
         return optimum
 
     def _converged(self, tolerance: float) -> Optimum:
-        # Each block of cells may gain as much, so long as a test could not notice.
-        self.ascent.advance(
-            ROUNDS, max(tolerance, min(tolerance * len(self.mixture.cells.blocks), TOLERANCE))
-        )
+        # Each block of cells may gain as much in each segment, so long as a test could not notice.
         mixture = self.mixture
+        parts = len(mixture.cells.blocks) * len(mixture.segments)
+        self.ascent.advance(ROUNDS, max(tolerance, min(tolerance * parts, TOLERANCE)))
         parameters = mixture.unpack(self.ascent.point)
         posterior = mixture.posterior(parameters)
         slopes = np.vstack([np.zeros(parameters.slopes.shape[1]), parameters.slopes])

@@ -22,7 +22,7 @@ MIN_SEEN_SHARE, MIN_SEEN_CELLS = 0.01, 3
 # Faint genes that describe the state all the same, such as CD3D among blasts.
 RARE_MARKERS = 300
 # A bin has the fewest genes, within these bounds, that keep bins, and bins × cells, under a limit.
-BIN_GENES, MAX_BINS, BIN_ENTRIES = (4, 30), 1_500, 6_000_000
+BIN_GENES, MAX_BINS, BIN_ENTRIES = (4, 30), 1_000, 6_000_000
 # Genes this close may be a family that is regulated as one, such as S100A or the chemokines.
 FAMILY_REACH = 400_000
 

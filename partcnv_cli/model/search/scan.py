@@ -37,11 +37,13 @@ def suspects(
     clones: Clones,
     parents: np.ndarray,
     cleared: Container[Hashable],
+    misfit: float,
     threads: int,
 ) -> list[Change]:
     """The best changes, one for a chromosome and direction that is not among the `cleared`.
 
-    They would be in some cells of the classes of the mask `parents`.
+    They would be in some cells of the classes of the mask `parents`. Scores run higher by the
+    factor `misfit` where whole copies fit the classes badly.
     """
     if not parents.any():
         return []
@@ -61,7 +63,7 @@ def suspects(
     for change in sorted(scores, key=lambda each: -scores[each]):
         if scores[change] >= MIN_ROUGH_SCORE:
             best.setdefault(change.place(bins), change)
-    strong = sum(scores[each] >= STRONG_ROUGH_SCORE for each in best.values())
+    strong = sum(scores[each] >= STRONG_ROUGH_SCORE * misfit for each in best.values())
     return list(best.values())[: max(strong, SUSPECTS)]
 
 

@@ -5,7 +5,7 @@ sample's response to dosage and each segment's response are integrated out, whic
 pools is exact.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -20,6 +20,7 @@ from partcnv_cli.model.likelihood.expression import RESPONSE_SD
 from partcnv_cli.model.mixture.tree_fit import Optimum
 from partcnv_cli.model.search.genome_reader import Reader
 from partcnv_cli.model.search.pools import Pools, pool, pooled_log_ratio
+from partcnv_cli.model.search.presence import POOLED_TEMPERING
 from partcnv_cli.model.search.prior import Prior, Tree
 
 # SD of the share of their log ratios that all of a sample's changes show.
@@ -85,6 +86,22 @@ class Score:
         """For a mask of classes, from their `base`, at the level and the response of `now`."""
         response = max(now.response, LOW_RESPONSE)
         return Reader(self.by_bin, self.prior, self.pools, base, classes, now.level, response)
+
+    def shown(self, now: Scored, masks: Iterable[np.ndarray], firsts: Sequence[int]) -> np.ndarray:
+        """(2, masks, runs): `Reader.shown` for masks of classes, in runs from these first bins."""
+        shown = [self.reader(now, now.genomes, e).shown(slice(0, self.bins.y)) for e in masks]
+        padded = np.pad(shown, [(0, 0), (0, 0), (0, 1)])
+        return np.add.reduceat(padded, firsts, axis=2).swapaxes(0, 1)
+
+    def misfit(self, now: Scored, classes: np.ndarray) -> float:
+        """The mean square, in SDs, of what the genomes leave in the arms of a mask of classes.
+
+        It is about 1 where copies are whole, and more where a class is itself a mixture.
+        """
+        masks, firsts = np.eye(len(classes), dtype=bool)[classes], [e.start for e in self.bins.arms]
+        precision, sums = self.shown(now, masks, firsts)
+        squares = sums[precision > 0] ** 2 / precision[precision > 0]
+        return max(float(squares.mean()), POOLED_TEMPERING)
 
     def _scored(
         self, every: Sequence[Genomes], near: Scored | None, least: float

@@ -14,7 +14,7 @@ from partcnv_cli.model.mixture.classes import Classes
 from partcnv_cli.model.mixture.tree_fit import Clones, Optimum, Run, Window, most_promising
 from partcnv_cli.model.search.moves import Editor
 from partcnv_cli.model.search.outlook import unchanged
-from partcnv_cli.model.search.presence import Support
+from partcnv_cli.model.search.presence import POOLED_TEMPERING, Support
 from partcnv_cli.model.search.prior import CLONE_COST, Prior
 from partcnv_cli.model.search.rivals import Rival
 from partcnv_cli.model.search.score import score_of
@@ -23,6 +23,8 @@ from partcnv_cli.model.search.score import score_of
 # far fewer. From thousands of cells too many, a start would lose to any other before it came down.
 MOST_CELLS = 0.85
 SHARES, FEW_CELLS = (0.02, 0.3, MOST_CELLS, 0.99), 20
+# EM also starts from a half of each class, or of this many that the change suits best.
+HALVED = 3
 # From this evidence, the new class's genome is read for more changes, up to so many times.
 WORTH_READING, READINGS = 3.0, 3
 # Log odds against an assay's miscounting a region, which would fit a change in every cell as well.
@@ -59,13 +61,16 @@ def try_split(
         genomes, parent = fit.classes.genomes, fit.classes.origin[-1]
         cost = prior.tree(genomes).cost - before
         evidence = cell_evidence(fit, null, last, cost)
-        if worth := evidence >= WORTH_READING:
+        if evidence >= WORTH_READING:
             score = score_of(prior, data, fit)
             scored, plain = score(genomes), score(now.genomes.taken(fit.classes.origin))
-            evidence = min(evidence, scored.log_likelihood - plain.log_likelihood)
+            # Where whole copies fit the classes badly, a further class would take up some of that.
+            misfit = score.misfit(scored, fit.classes.occupied) / POOLED_TEMPERING - 1
+            pooled = scored.log_likelihood - plain.log_likelihood
+            evidence = min(evidence, max(pooled - CLONE_COST * misfit, pooled / (1 + misfit)))
         own = tuple(genomes.changes(len(now), parent))
         tried.append(Rival(fit.classes, Support(evidence, cost), own))
-        if turn == READINGS - 1 or not (read and worth):
+        if turn == READINGS - 1 or not (read and evidence >= WORTH_READING):
             break
         better = Editor(score, data, last, [len(now)], distinct=True).improved(scored)
         if better.value < scored.value + 1:
@@ -111,7 +116,16 @@ def _starts(
     halves = {n: divided(n, changes, 0.5) for n in np.flatnonzero(parents).tolist()}
     if not (new := [number for number, half in halves.items() if is_new(half)]):
         return []
-    starts = [window.run(halves[number], level=True) for number in new]
+    few = FEW_CELLS / classes.member.shape[1]
+    shares = (*[few] * (few < SHARES[0] / 10), *SHARES)
+    choices = [changes] * any(each.step for each in changes)
+    if len(changes) == 1 and -1 < changes[0].step < 0:
+        # Under one lost copy, cells with none are too far out to count as carriers.
+        choices.append([replace(changes[0], step=-1.0)])
+    counts = (unchanged(window, null, [each for each in own if each.step]) for own in choices)
+    every = [each.gains(shares, classes.member[new]) for each in counts]
+    likeliest = np.array(new)[np.argsort(-every[0].max(axis=0))[:HALVED]] if every else new
+    starts = [window.run(halves[number], level=True) for number in sorted(likeliest)]
     if listed:
         # From a half, EM may give a whole cell type's dosage to the region effects, and stay there.
         largest = new[classes.member[new].sum(axis=1).argmax()]
@@ -120,15 +134,7 @@ def _starts(
     if (carriers := next((each for each in guesses if each is not None), None)) is not None:
         number = new[(classes.member[new] @ carriers).argmax()]
         starts.append(window.run(divided(number, changes, carriers)))
-    choices = [changes] * any(each.step for each in changes)
-    if len(changes) == 1 and -1 < changes[0].step < 0:
-        # Under one lost copy, cells with none are too far out to count as carriers.
-        choices.append([replace(changes[0], step=-1.0)])
-    few = FEW_CELLS / classes.member.shape[1]
-    shares = (*[few] * (few < SHARES[0] / 10), *SHARES)
-    for choice in choices:
-        counts = unchanged(window, null, [each for each in choice if each.step])
-        gains = counts.gains(shares, classes.member[new])
+    for choice, gains in zip(choices, every, strict=True):
         share, best = np.unravel_index(gains.argmax(), gains.shape)
         scattered = divided(new[best], choice, shares[share])
         if is_new(scattered) and (choice is changes or gains.max() > WORTH_READING):

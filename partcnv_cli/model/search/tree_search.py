@@ -59,21 +59,8 @@ class Visit:
 
     @cached_property
     def tempering(self) -> float:
-        """Of the pools' log odds: the mean square of what the genomes leave in the arms, in SDs.
-
-        It is about 1 where copies are whole, and more where a class is itself a mixture.
-        """
-        classes, bins = self.clones.classes, self.clones.bins
-        masks = np.eye(len(classes), dtype=bool)[classes.occupied]
-        shown = [
-            self.score.reader(self.scored, classes.genomes, e).shown(slice(0, bins.y))
-            for e in masks
-        ]
-        firsts = [arm.start for arm in bins.expressed_arms]
-        precision, sums = np.add.reduceat(shown, firsts, axis=2).swapaxes(0, 1)
-        return max(
-            float(np.mean(sums[precision > 0] ** 2 / precision[precision > 0])), POOLED_TEMPERING
-        )
+        """Of the pools' log odds."""
+        return self.score.misfit(self.scored, self.clones.classes.occupied)
 
     @cached_property
     def editor(self) -> Editor:
@@ -127,20 +114,19 @@ class Visit:
 
         Each has that parent. The likeliest is first.
         """
-        genomes, bins, parents, scores = self.clones.genomes, self.clones.bins, {}, {}
+        genomes, bins, scored = self.clones.genomes, self.clones.bins, []
         for number, parent in self.scored.tree.parents.items():
             own = genomes.changes(number, parent)
             if parent is not None and 1 < len(own) < MANY_CHANGES:
                 own = [each for each in own if each.step and bins.autosomal[each.start]]
                 rough = rough_scores(self.clones, own, np.arange(len(genomes)) == parent)
-                scores |= dict(zip(own, rough.tolist(), strict=True))
-                parents |= dict.fromkeys(own, parent)
-        ranked = sorted(scores, key=scores.__getitem__, reverse=True)
-        return {each: parents[each] for each in ranked if scores[each] > 0}
+                scored += [(*pair, parent) for pair in zip(rough, own, strict=True)]
+        scored.sort(key=lambda each: -each[0])
+        return {change: parent for score, change, parent in scored if score > 0}
 
     def without(self, fewer: Classes, gone: np.ndarray, cost: float) -> Rival:
         """The `fewer` classes, which lack those of the mask `gone` and save that cost."""
-        null = self.clones.whole.run(fewer).finish()
+        null = self.clones.whole.run(fewer).finish_against(self.clones.optimum)
         evidence = cell_evidence(self.clones.optimum, null, gone, cost)
         return Rival(null.classes, -Support(evidence, cost))
 
@@ -242,7 +228,8 @@ class Search:
         threads = (
             self.data.bins.cells.threads if len(self.data.bins.normal.depth) > THREADED_CELLS else 1
         )
-        changes = suspects(self.best.clones, self._parents, self._scanned.keys(), threads)
+        misfit = self.best.tempering / POOLED_TEMPERING
+        changes = suspects(self.best.clones, self._parents, self._scanned.keys(), misfit, threads)
         return self._tried({e.place(self.data.bins): e for e in changes}, self._parents, threads)
 
     def _between(self) -> Iterator[Rival | None]:
