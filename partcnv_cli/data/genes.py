@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, fields
+from functools import cached_property
 
 import numpy as np
 
@@ -31,8 +32,12 @@ class Genes:
 
     def named(self, symbols: Iterable[str]) -> "Genes":
         # For strings, `np.isin` takes ten times as long.
-        wanted = map(set(symbols).__contains__, self.symbol.tolist())
-        return self.take(np.flatnonzero(np.fromiter(wanted, dtype=bool, count=len(self))))
+        wanted = bytes(map(set(symbols).__contains__, self._symbols))
+        return self.take(np.flatnonzero(np.frombuffer(wanted, dtype=bool)))
+
+    @cached_property
+    def _symbols(self) -> list[str]:
+        return self.symbol.tolist()
 
     def inside(self, region: Region) -> np.ndarray:
         """Which genes start in the region. Pseudoautosomal genes belong to neither X nor Y."""

@@ -4,14 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from partcnv_cli.data.region import Region
+
 
 @dataclass(frozen=True)
-class Seen:
+class Seen(Region):
     """A change that a sample showed, or could not rule out."""
 
-    chromosome: str
-    start: int
-    end: int
     change: str
     detected: bool
 

@@ -13,8 +13,8 @@ class Region:
     end: int
 
     def overlaps(self, other: "Region") -> bool:
-        return (
-            self.chromosome == other.chromosome
-            and self.start < other.end
-            and other.start < self.end
-        )
+        return self.shared_bases(other) > 0
+
+    def shared_bases(self, other: "Region") -> int:
+        bases = min(self.end, other.end) - max(self.start, other.start)
+        return max(bases, 0) * (self.chromosome == other.chromosome)

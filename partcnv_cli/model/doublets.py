@@ -17,8 +17,11 @@ from partcnv_cli.model.state import FITTED_CELLS, subsample, variable_genes
 
 NEIGHBOURS = 40
 # With less, a neighbourhood is much of the sample, or the state cannot tell cell types apart.
-MIN_CELLS, MIN_GENES = 100, 200
-TOO_SMALL = f"Doublets were not looked for: that takes {MIN_CELLS} cells and {MIN_GENES} genes."
+MIN_DOUBLET_CELLS, MIN_STATE_GENES = 100, 200
+TOO_SMALL = (
+    f"Doublets were not looked for: that takes {MIN_DOUBLET_CELLS} cells "
+    f"and {MIN_STATE_GENES} genes."
+)
 PAIRS_PER_CELL = 3
 # Two cells share a droplet's reagents, so a simulated doublet keeps from this share of their
 # counts up to all of them.
@@ -83,7 +86,7 @@ def find_doublets(
 
     `library` numbers each cell's, and doublets form within one.
     """
-    if len(sample) < MIN_CELLS or len(sample.genes) < MIN_GENES:
+    if len(sample) < MIN_DOUBLET_CELLS or len(sample.genes) < MIN_STATE_GENES:
         return None
     library = np.zeros(len(sample), dtype=int) if library is None else library
     rng, fitted = np.random.default_rng(seed), subsample(sample, seed)

@@ -19,7 +19,7 @@ MARKERS = {
 }
 T_NK = list(MARKERS).index("t_nk")
 # The other cells show this share of a marker, mostly from ambient RNA.
-STRAY = 0.05
+STRAY_MARKERS = 0.05
 # Prior odds of each of those lineages against all other cells.
 ODDS = 0.1
 # Further kinds of cell, which only name a cell's or a clone's lineage: the mixture never sees them.
@@ -40,7 +40,7 @@ LINEAGES = ("myeloid", "erythroid", "b", "plasma", "t_nk", "other")
 OFFSPRING = {"myeloid": "erythroid", "b": "plasma"}
 # A clone is of one lineage from this share of its marked cells, and is judged by so many cells.
 ONE_LINEAGE, CLONE_CELLS = 0.75, 300
-ROUNDS = 20
+SHARE_ROUNDS = 20
 
 
 def lineage_probabilities(sample: Sample) -> np.ndarray:
@@ -59,7 +59,7 @@ def lineages_of(sample: Sample, cells: np.ndarray) -> np.ndarray:
     assayed = set(sample.assayed.named(LINEAGE_MARKERS).symbol.tolist())
     log_odds[[bool(markers) and assayed.isdisjoint(markers) for _, markers in KINDS]] = -np.inf
     member = likelihood = np.exp(log_odds - log_odds.max(axis=0))
-    for _ in range(ROUNDS):
+    for _ in range(SHARE_ROUNDS):
         member = likelihood * (member.sum(axis=1, keepdims=True) + 0.01)
         member /= member.sum(axis=0)
     return np.equal.outer(LINEAGES, [name for name, _ in KINDS]) @ member
@@ -102,6 +102,6 @@ def _log_odds(
     for row, markers in zip(log_odds, kinds, strict=True):
         own = np.isin(genes.symbol, list(markers))
         made = np.outer([markers[name] for name in genes.symbol[own]], depth / 1e6)
-        fit = (counts[own] + 1) * np.log((1 + STRAY * made) / (1 + made))
-        row += (fit - counts[own] * np.log(STRAY)).sum(axis=0)
+        fit = (counts[own] + 1) * np.log((1 + STRAY_MARKERS * made) / (1 + made))
+        row += (fit - counts[own] * np.log(STRAY_MARKERS)).sum(axis=0)
     return log_odds

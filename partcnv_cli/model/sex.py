@@ -29,7 +29,7 @@ MADE, NOT_MADE = (0.3, 8.0), (0.002, 0.2)
 # no XIST either, they are taken for a woman's whose XIST the assay or a culture has lost.
 Y_TRACE = 0.005
 # A sex is there if this many cells are of it, each with a probability of 0.9.
-MIN_CELLS = 5
+MIN_SEX_CELLS = 5
 # Negative-binomial size of the markers, low enough for Y's and XIST's spread over cell types.
 MARKER_SIZE = 2.0
 # The assay must have Y genes that make up this many counts per million.
@@ -86,7 +86,7 @@ class SexCheck:
 def check_sex(sample: Sample, hypothesis: Hypothesis) -> SexCheck:
     markers = _markers(sample)
     likelihood, kinds = _fit_kinds(markers)
-    male, female = ((kinds[kind] > 0.9).sum() >= MIN_CELLS for kind in (MAN, WOMAN))
+    male, female = ((kinds[kind] > 0.9).sum() >= MIN_SEX_CELLS for kind in (MAN, WOMAN))
     # Shallow cells can be sure together where none is sure alone.
     male = markers.typical[0].any() and (male or markers.level(0) > MADE[0])
     female = markers.typical[1].any() and (female or markers.level(1) > NOT_MADE[1])
@@ -131,7 +131,7 @@ def check_sex(sample: Sample, hypothesis: Hypothesis) -> SexCheck:
         return untested
     if markers.typical[1].any():
         return replace(untested, warnings=(NEITHER,), unexplained=1 - kinds[MAN])
-    return replace(untested, warnings=(NO_XIST,) * bool((kinds[MAN] < 0.1).sum() >= MIN_CELLS))
+    return replace(untested, warnings=(NO_XIST,) * bool((kinds[MAN] < 0.1).sum() >= MIN_SEX_CELLS))
 
 
 def _markers(sample: Sample) -> Markers:

@@ -17,7 +17,7 @@ from partcnv_cli.model.alleles.snps import BIASES, KIND, WITHIN_KIND
 from partcnv_cli.model.em import expit
 
 # The cells are halved this many times, into groups of at least this size, to find up to 8 people.
-HALVINGS, MIN_CELLS = 3, 5
+HALVINGS, MIN_PERSON_CELLS = 3, 5
 # At most this many cells are grouped. The others then join a person.
 GROUPED_CELLS = 2_000
 # A group shows one allele at a site if the other has at most this share, from this many cells.
@@ -158,7 +158,7 @@ class _Counts:
 
     def halved(self, cells: np.ndarray, times: int) -> list[np.ndarray]:
         """Each person's cells, by halving along the direction in which the cells share most."""
-        if not times or len(cells) < 2 * MIN_CELLS:
+        if not times or len(cells) < 2 * MIN_PERSON_CELLS:
             return [cells]
         residual, (_, depth), shares = self.alt[cells], self.pooled(cells), self.shares(cells)
         residual.data -= shares[residual.indices]
@@ -176,7 +176,9 @@ class _Counts:
         # The cut that leaves the least variance within the two parts.
         below = np.arange(1, len(cells))
         gains = np.cumsum(direction[order] - direction.mean())[:-1] ** 2 / (below * below[::-1])
-        cut = MIN_CELLS + int(gains[MIN_CELLS - 1 : len(cells) - MIN_CELLS].argmax())
+        cut = MIN_PERSON_CELLS + int(
+            gains[MIN_PERSON_CELLS - 1 : len(cells) - MIN_PERSON_CELLS].argmax()
+        )
         first, second = (self.halved(each, times - 1) for each in np.split(cells[order], [cut]))
         return self.people(first + second)
 

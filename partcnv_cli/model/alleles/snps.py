@@ -21,7 +21,7 @@ FALSE_SHARE = 0.06
 # lest a near-haploid sample pass for a person with few.
 MIN_HETEROZYGOUS = 0.2
 # However deep a SNP is, it weighs less than this many cells: its bias differs between cell types.
-MOST_CELLS = 300.0
+MAX_SNP_WEIGHT = 300.0
 
 BIASES = BIAS_MEAN + BIAS_SD * np.linspace(-4, 4, 17)
 FALSE_SHARES = expit(np.linspace(-4, 4, 17))
@@ -89,7 +89,7 @@ def posterior(
 
 def weights(cells: np.ndarray) -> np.ndarray:
     """Of each cell at SNPs that these many cover."""
-    return 1 / (1 + cells / MOST_CELLS)
+    return 1 / (1 + cells / MAX_SNP_WEIGHT)
 
 
 def kinds_of(states: np.ndarray) -> np.ndarray:

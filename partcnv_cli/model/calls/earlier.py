@@ -8,13 +8,12 @@ import numpy as np
 from partcnv_cli.data.dosage import expression_ratio
 from partcnv_cli.data.fit import AberrationFit, Fit, Verdict
 from partcnv_cli.data.record import Record, Seen
-from partcnv_cli.data.region import Region
 from partcnv_cli.model.search.prior import MARGIN
 from partcnv_cli.model.search.score import LOW_RESPONSE, SAMPLE_RESPONSE_SD
 from partcnv_cli.model.verdicts.findings import Findings
 from partcnv_cli.model.verdicts.verdict import RULED_OUT_SIZES
 
-KINDS = ("loss", "gain", "loh")
+CHANGE_KINDS = ("loss", "gain", "loh")
 # A record's bins have about this many genes.
 RECORD_GENES = 12
 # Of several samples' verdicts, the first of these stands.
@@ -31,12 +30,12 @@ def record_of(findings: Findings, fit: Fit) -> Record:
     pools = [each for each in pools if each.any()]
     precision, sums = best.score.shown(best.scored, pools, firsts)
     counts = np.add.reduceat(np.append(bins.normal.bin_totals, 1), firsts)
-    power, arms = np.zeros((len(KINDS), len(runs))), bins.arm[firsts]
+    power, arms = np.zeros((len(CHANGE_KINDS), len(runs))), bins.arm[firsts]
     for arm in dict.fromkeys(arms.tolist()):
         own = np.flatnonzero(arms == arm)
         # The arms' limits come first.
         if limit := next((e for e in fit.limits if e.region.overlaps(regions[own[-1]])), None):
-            whole = [1 / (getattr(limit, kind) or np.inf) for kind in KINDS]
+            whole = [1 / (getattr(limit, kind) or np.inf) for kind in CHANGE_KINDS]
             power[:, own] = np.outer(whole, counts[own] / counts[own].sum())
     assert fit.burden
     return Record(
@@ -79,7 +78,7 @@ def in_record(record: Record, fit: AberrationFit, burden: float) -> Verdict:
     `burden` is the share of the later sample's cells that are in any clone.
     """
     region, kind = fit.refined_region, fit.aberration.change
-    seen = [(each, _shared(each, region)) for each in record.seen if each.change == kind]
+    seen = [(each, each.shared_bases(region)) for each in record.seen if each.change == kind]
     if 2 * sum(bases for each, bases in seen if each.detected) >= region.end - region.start:
         return "detected"
     inside = (record.chromosome == region.chromosome) & (region.start <= record.middle)
@@ -96,7 +95,7 @@ def in_record(record: Record, fit: AberrationFit, burden: float) -> Verdict:
     if record.burden and _evidence(record, inside, copy, part)[-1] < -MARGIN:
         return "not_detected"
     wanted = part * record.burden or max(share, RULED_OUT_SIZES[0])
-    power = _power(record.power[KINDS.index(kind)], inside)
+    power = _power(record.power[CHANGE_KINDS.index(kind)], inside)
     return "not_detected" if power * min(wanted, RULED_OUT_SIZES[1]) >= 1 else "inconclusive"
 
 
@@ -117,8 +116,3 @@ def _evidence(record: Record, inside: np.ndarray, copy: float, part: float) -> n
 def _power(by_bin: np.ndarray, inside: np.ndarray) -> float:
     """1 over a stretch's detection limit. It is 0 if any part has none."""
     return float(by_bin[inside].sum() * by_bin[inside].all())
-
-
-def _shared(seen: Seen, region: Region) -> int:
-    bases = min(seen.end, region.end) - max(seen.start, region.start)
-    return max(bases, 0) * (seen.chromosome == region.chromosome)

@@ -13,7 +13,7 @@ from partcnv_cli.model.mixture.tree_fit import Clones
 from partcnv_cli.model.normal.regression import exposed_counts
 
 # Of the carriers, and of the other cells, about this many are read again.
-CELLS = 500
+REREAD_CELLS = 500
 # A clone's expression is pooled from this many cells or more, and kept for this many genes.
 MIN_POOLED, POOLED_GENES = 20, 3_000
 
@@ -53,9 +53,9 @@ def with_expression(sample: Sample, fit: CloneFit) -> CloneFit:
     """With the clone's pooled expression, by which a later sample finds cells like it."""
     sure = fit.probability >= 0.9
     # A few residual cells would be a worse guide than the diagnosis.
-    if sure.sum() < (CELLS if fit.clone.expression else MIN_POOLED):
+    if sure.sum() < (REREAD_CELLS if fit.clone.expression else MIN_POOLED):
         return fit
-    pooled = sample.by_cell(drawn(sure * CELLS / sure.sum())).sum(axis=0, dtype=float)
+    pooled = sample.by_cell(drawn(sure * REREAD_CELLS / sure.sum())).sum(axis=0, dtype=float)
     per_million = 1e6 * pooled[sample.genes.column] / pooled.sum()
     top = np.sort(np.argsort(-per_million, kind="stable")[:POOLED_GENES])
     expression = dict(
@@ -65,7 +65,7 @@ def with_expression(sample: Sample, fit: CloneFit) -> CloneFit:
 
 
 def _both_sides(carries: np.ndarray) -> np.ndarray:
-    return drawn(CELLS / np.where(carries, carries.sum(), (~carries).sum()))
+    return drawn(REREAD_CELLS / np.where(carries, carries.sum(), (~carries).sum()))
 
 
 def _effects(

@@ -14,11 +14,11 @@ from partcnv_cli.model.genomes.changes import Change, loh_of
 from partcnv_cli.model.likelihood.expression import RegionCounts
 from partcnv_cli.model.likelihood.segments import segments_of
 from partcnv_cli.model.search.outlook import stacked
-from partcnv_cli.model.search.tree_search import SEARCHED_CELLS
+from partcnv_cli.model.search.visit import SEARCHED_CELLS
 from partcnv_cli.model.verdicts.findings import MIN_TESTED_GENES, Findings
 
 # Some ninety limits are worked out in every call, each from about this many cells.
-CELLS = 400
+LIMIT_CELLS = 400
 
 
 def detection_limits(findings: Findings) -> tuple[DetectionLimit, ...]:
@@ -36,7 +36,7 @@ def _of_autosome(findings: Findings, region: Region) -> DetectionLimit:
     run = bins.of(region)
     if bins.gene_count(run) < MIN_TESTED_GENES or not bins.autosomal[run].all():
         return DetectionLimit(region)
-    some = slice(None, None, len(findings.sample) // CELLS + 1)
+    some = slice(None, None, len(findings.sample) // LIMIT_CELLS + 1)
     segment = segments_of(bins, [run], findings.best.clones.whole.reference, some)[0]
     mean = segment.mean(segment.effect, bins.normal.design[:, some])
     changes = [Change(run.start, run.stop, step) for step in (-0.5, 0.5)]

@@ -15,7 +15,7 @@ from partcnv_cli.model.evidence.alleles import AlleleEvidence
 from partcnv_cli.model.mixture.tree_fit import Clones
 
 # A site is kept for a later sample from this many cells.
-MIN_CELLS = 4
+MIN_SITE_CELLS = 4
 # A window of the balance has about this many genes, and is shown if its SD is under this.
 WINDOW_GENES, MAX_SD = 80, 0.1
 MINOR_SHARES = np.array([0.0, 0.04, 0.12, 0.22, 0.33, 0.5])
@@ -33,7 +33,7 @@ def haplotypes_of(
     alleles: AlleleCounts, kinds: np.ndarray, patient: int, earlier: Haplotypes | None
 ) -> Haplotypes:
     """Earlier samples' sites stay, unless this one has learnt more of them."""
-    own = (alleles.person == patient) & (np.diff(alleles.snp_firsts) >= MIN_CELLS)
+    own = (alleles.person == patient) & (np.diff(alleles.snp_firsts) >= MIN_SITE_CELLS)
     parts = [Haplotypes(alleles.sites.take(own), kinds[own]), *filter(None, [earlier])]
     sites = Sites(*map(np.concatenate, zip(*(vars(e.sites).values() for e in parts), strict=True)))
     firsts = np.unique(site_keys(sites), return_index=True)[1]

@@ -6,7 +6,7 @@ import numpy as np
 
 from partcnv_cli.data.fit import Fit
 from partcnv_cli.data.side_information import SideInformation
-from partcnv_cli.model.search.tree_search import SEARCHED_CELLS
+from partcnv_cli.model.search.visit import SEARCHED_CELLS
 from partcnv_cli.model.verdicts.findings import Findings
 
 # Alleles may miss an arm of fewer genes by chance.

@@ -22,9 +22,9 @@ from partcnv_cli.model.mixture.classes import Classes
 # The log probability that a chromosome's alleles say nothing of its copies.
 SILENT = float(np.log(0.01))
 # An arm's alleles say nothing with fewer SNPs, and it is scanned from so many genes.
-MIN_SNPS, MIN_ARM_GENES = 10, 25
+MIN_SNPS, MIN_SCANNED_GENES = 10, 25
 # A search for a region's carriers starts from this share of them, and has up to so many rounds.
-START_SHARE, ROUNDS = 0.35, 12
+START_SHARE, CARRIER_ROUNDS = 0.35, 12
 # It ends early when its evidence rises by less than this.
 NO_RISE = 1.0
 # Limits are worked out for the SNPs that a clone of this many cells could phase.
@@ -105,7 +105,7 @@ class AlleleEvidence(Evidence):
         return {
             loh_of(arm): self._one_haplotype(arm)[0]
             for arm in arms
-            if self.bins.gene_count(arm) >= MIN_ARM_GENES
+            if self.bins.gene_count(arm) >= MIN_SCANNED_GENES
         }
 
     def carriers(self, change: Change) -> np.ndarray | None:
@@ -129,7 +129,7 @@ class AlleleEvidence(Evidence):
         """Its rough evidence in a run of bins, and each cell's probability of having just one."""
         shares = np.array([[1 - START_SHARE], [START_SHARE]], dtype=np.float32)
         member, evidence = np.broadcast_to(shares, (FOLDS, 2, self.snps.cells)), -np.inf
-        for _ in range(ROUNDS):
+        for _ in range(CARRIER_ROUNDS):
             term, _ = self.snps.messages(self.snps.of(run), np.array([0.5, 0]), member)
             peak = term.values.max(axis=0)
             likelihood = np.exp(term.values - peak)

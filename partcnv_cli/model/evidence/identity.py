@@ -11,7 +11,7 @@ from partcnv_cli.model.genomes.genomes import Genomes
 from partcnv_cli.model.sex import MAN, WOMAN, SexCheck
 
 # Doublets and stray reads give this share of cells the other person's markers.
-STRAY = 0.002
+STRAY_CELLS = 0.002
 
 
 @dataclass(frozen=True)
@@ -44,4 +44,6 @@ def identity_of(sex: SexCheck, people: People | None) -> Identity | None:
     if not markers:
         return None
     both += 1e-30
-    return Identity(STRAY + (1 - 2 * STRAY) * both / both.sum(axis=0), " and ".join(markers))
+    return Identity(
+        STRAY_CELLS + (1 - 2 * STRAY_CELLS) * both / both.sum(axis=0), " and ".join(markers)
+    )

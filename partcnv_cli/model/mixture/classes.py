@@ -10,7 +10,7 @@ from partcnv_cli.model.genomes.changes import Change
 from partcnv_cli.model.genomes.genomes import Genomes, flat_genomes
 from partcnv_cli.model.normal.state_terms import OVERALL_SD
 
-MIN_CELLS = 2.5
+MIN_CLASS_CELLS = 2.5
 # The share of another class's cells that a flat class starts from.
 ROOT_SHARE = 0.2
 
@@ -35,7 +35,7 @@ class Classes:
     @property
     def occupied(self) -> np.ndarray:
         """(classes,) bool: with three sure cells, as ISCN asks of a loss, or more unsure ones."""
-        return np.vecdot(self.member, self.member) > MIN_CELLS
+        return np.vecdot(self.member, self.member) > MIN_CLASS_CELLS
 
     def taken(self, rows: np.ndarray) -> "Classes":
         """Those classes alone. The other classes' cells are shared out among them."""

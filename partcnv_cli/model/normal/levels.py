@@ -10,7 +10,7 @@ from partcnv_cli.model.normal.regression import Regression
 # Student degrees of freedom of a gene's coefficient about what its covariates predict.
 TERM_DF = 6.0
 # The variance of a coefficient that must have no say.
-UNKNOWN = 1e3
+UNKNOWN_VARIANCE = 1e3
 # A gene that should be faint is among the used ones only if it is not, whatever its dosage. So a
 # gene's weight is halved where its predicted level is at this quantile of their levels.
 FAINT_QUANTILE = 0.3
@@ -24,7 +24,7 @@ def level_departures(
     """(genes,) each: the log level less what the covariates predict, and its variance."""
     level, usable = regression.unshrunk[:, 0].astype(float), covariates.profiled & genes.usual
     if usable.sum() <= 2 * covariates.predictors.shape[1]:
-        return np.zeros(len(level)), np.full(len(level), UNKNOWN)
+        return np.zeros(len(level)), np.full(len(level), UNKNOWN_VARIANCE)
     faint = np.quantile(level[usable], FAINT_QUANTILE)
     follows = dosage_correlation(genes.dosage_genes)
     doubt = 1 / np.clip(1 + DOSAGE_WEIGHT * (follows - np.median(follows)), 0.2, None)
@@ -38,7 +38,7 @@ def level_departures(
         traits = [np.ones(len(own)), centred, centred**2, covariates.spread, variability]
         variance = _fitted_variance(own, variance, np.column_stack(traits), usable)
         widened = variance * doubt * (1 + np.exp(-2 * centred.clip(-5)))
-        widened[~usable] = UNKNOWN
+        widened[~usable] = UNKNOWN_VARIANCE
         weight = (TERM_DF + 1) / (TERM_DF * widened + own**2)
     return level - predicted, widened
 

@@ -11,7 +11,7 @@ from partcnv_cli.data.region import AUTOSOMES
 
 # The most that one gene's log ratio between a clone and this sample counts for.
 MAX_LOG_RATIO = 2.0
-MIN_GENES = 100
+MIN_SHARED_GENES = 100
 # Prior SD of the share of a change's mean effect that one gene shows.
 GENE_RESPONSE_SD = 0.4
 
@@ -39,7 +39,8 @@ def fit_likeness(hypothesis: Hypothesis, genes: Genes, totals: np.ndarray) -> Li
     )
     profiles = [_levels(clone.expression, genes) for clone in hypothesis.clones if clone.expression]
     levels = np.reshape(
-        [p * usable for p in profiles if (p * usable > 0).sum() >= MIN_GENES], (-1, len(genes))
+        [p * usable for p in profiles if (p * usable > 0).sum() >= MIN_SHARED_GENES],
+        (-1, len(genes)),
     )
     chosen = np.flatnonzero(levels.any(axis=0))
     levels, known = levels[:, chosen], levels[:, chosen] > 0

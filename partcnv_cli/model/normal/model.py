@@ -29,7 +29,7 @@ from partcnv_cli.model.normal.state_terms import fit_design, share_features, sta
 from partcnv_cli.model.state import fit_state, subsample, with_each_library
 
 # With less than this, nothing says what a normal cell looks like.
-MIN_CELLS, MIN_GENES = 20, 200
+MIN_CELLS, MIN_AUTOSOMAL_GENES = 20, 200
 # Iterations start from the same draw for every seed, which only chooses the fitted cells.
 START_SEED = 0
 
@@ -119,7 +119,7 @@ def fit_normal_model(
     regions = [*(each.region for each in hypothesis.aberrations), *hypothesis.constitutional]
     genes = choose_genes(sample, fitted, regions)
     dosage_genes = genes.dosage_genes
-    if np.isin(dosage_genes.chromosome, AUTOSOMES).sum() < MIN_GENES:
+    if np.isin(dosage_genes.chromosome, AUTOSOMES).sum() < MIN_AUTOSOMAL_GENES:
         return None
     values = sample.by_gene(genes.genes.column, fitted, threads)
     state = fit_state(values, genes.genes, START_SEED, threads, genes.markers)

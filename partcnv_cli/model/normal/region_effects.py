@@ -12,7 +12,7 @@ import numpy as np
 
 from partcnv_cli.model.normal.chosen_genes import ChosenGenes
 from partcnv_cli.model.normal.covariates import Covariates
-from partcnv_cli.model.normal.levels import TERM_DF, UNKNOWN, level_departures
+from partcnv_cli.model.normal.levels import TERM_DF, UNKNOWN_VARIANCE, level_departures
 from partcnv_cli.model.normal.regression import Regression
 
 # Student degrees of freedom of a gene's overall variability: markers vary along every term.
@@ -58,7 +58,7 @@ def find_departures(
     level, level_variance = level_departures(regression, covariates, genes)
     slopes, predictors = regression.unshrunk[:, 1:].astype(float), covariates.predictors
     sampling = 1 / regression.information[:, 1:].astype(float)
-    sampling[~genes.prominent] = UNKNOWN
+    sampling[~genes.prominent] = UNKNOWN_VARIANCE
     noise = np.column_stack([level_variance, sampling])
     value = np.column_stack([level, slopes - np.median(slopes, axis=0)])
     spread = np.maximum(np.median(value**2, axis=0), MIN_SPREAD**2)

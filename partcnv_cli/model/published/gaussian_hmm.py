@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 # Baum-Welch stops when the log-likelihood gains less than this, or after so many iterations.
-TOLERANCE = 1e-6
+LIKELIHOOD_TOLERANCE = 1e-6
 MAX_ITERATIONS = 200
 # A state that shrinks onto one value has an unbounded likelihood.
 MIN_VARIANCE = 1e-10
@@ -70,7 +70,7 @@ def baum_welch(
     previous = -np.inf
     for _ in range(iterations):
         posterior = forward_backward(model.log_emissions(values), model.transitions, model.start)
-        if posterior.log_likelihood - previous < TOLERANCE:
+        if posterior.log_likelihood - previous < LIKELIHOOD_TOLERANCE:
             break
         previous = posterior.log_likelihood
         visits = posterior.states.sum(axis=0)

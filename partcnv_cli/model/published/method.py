@@ -17,7 +17,9 @@ NOTHING = (
     "to look for. The default method searches the whole genome."
 )
 NEEDS_ALLELES = "Only the default method, with the cells' alleles, sees a loss of heterozygosity."
-DONOR = "The donor's cells were told by XIST and Y. Whether the recipient's are left is not tested."
+DONOR_UNTESTED = (
+    "The donor's cells were told by XIST and Y. Whether the recipient's are left is not tested."
+)
 
 
 def fit_published(sample: Sample, hypothesis: Hypothesis, *, refine: bool) -> Fit:
@@ -82,5 +84,5 @@ def _donor(probability: np.ndarray) -> Share:
         fraction=fraction,
         fraction_interval=interval,
         verdict="untested",
-        reason=DONOR,
+        reason=DONOR_UNTESTED,
     )

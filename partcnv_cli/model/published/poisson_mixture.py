@@ -12,11 +12,11 @@ from partcnv_cli.model.em import extrapolated
 # The article's λ, the standard deviation of the prior on the share of carriers.
 PRIOR_WIDTH = 0.1
 # The article stops when no cell's posterior moves by this much.
-TOLERANCE = 1e-5
-MAX_ITERATIONS = 1_000
+POSTERIOR_TOLERANCE = 1e-5
+MAX_EM_STEPS = 1_000
 # With a weak signal EM crawls along a line. After this many plain steps have chosen the optimum,
 # every third step leaps ahead, as in SQUAREM (Varadhan and Roland, 2008).
-PLAIN_STEPS, MAX_STRIDE = 20, 30.0
+PLAIN_STEPS, MAX_LEAP = 20, 30.0
 # Keeps the logarithm finite where a class has no count of a gene, as after the loss of Y.
 MIN_MEAN = 1e-6
 # Keeps the log odds finite when one class empties.
@@ -63,7 +63,7 @@ def run_em(counts: sparse.csr_array, posterior: np.ndarray, prior: float | None)
     by_gene = counts.T
     gene_totals = counts.sum(axis=0)
     previous = posterior
-    for iteration in range(MAX_ITERATIONS):
+    for iteration in range(MAX_EM_STEPS):
         carriers = float(np.clip(posterior.mean(), MIN_SHARE, 1 - MIN_SHARE))
         carried = by_gene @ posterior
         mixture = PoissonMixture(
@@ -72,10 +72,10 @@ def run_em(counts: sparse.csr_array, posterior: np.ndarray, prior: float | None)
             share=carriers if prior is None else share_under_prior(carriers, prior),
         )
         earlier, previous, posterior = previous, posterior, mixture.posterior(counts)
-        if np.abs(posterior - previous).max() < TOLERANCE:
+        if np.abs(posterior - previous).max() < POSTERIOR_TOLERANCE:
             break
         if iteration >= PLAIN_STEPS and iteration % 3 == 0:
-            posterior = extrapolated(earlier, previous, posterior, MAX_STRIDE).clip(0, 1)
+            posterior = extrapolated(earlier, previous, posterior, MAX_LEAP).clip(0, 1)
     return mixture
 
 

@@ -51,18 +51,18 @@ def state_chances(rate: np.ndarray) -> np.ndarray:
     return np.where(COPIES == 0, 1 - rate[..., None], rate[..., None] * weights / weights.sum())
 
 
-def baum_welch(chain: Chain) -> tuple[np.ndarray, np.ndarray]:
+def baum_welch_rate(chain: Chain) -> tuple[np.ndarray, np.ndarray]:
     """(...) each: the rate of change, and the log likelihood at it."""
     changed, unchanged = RATE_PRIOR
     rate = np.full(chain.log_emissions.shape[2:-1], changed / (changed + unchanged))
     for _ in range(ITERATIONS):
-        draws = forward_backward(chain, state_chances(rate))[1]
+        draws = expected_draws(chain, state_chances(rate))[1]
         total = draws.sum(axis=-1)
         rate = (total - draws[..., 0] + changed) / (total + changed + unchanged)
     return rate, _forward(chain, state_chances(rate))[0]
 
 
-def forward_backward(chain: Chain, chances: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def expected_draws(chain: Chain, chances: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The log likelihood (...), and how often each state (..., states) is drawn afresh."""
     log_likelihood, kept, drawn, scales = _forward(chain, chances)
     backward, draws, ones = np.ones_like(kept[0]), np.zeros_like(kept[0]), np.ones((len(COPIES), 1))
@@ -85,7 +85,7 @@ def _forward(chain: Chain, chances: np.ndarray) -> tuple[np.ndarray, ...]:
     return peak + np.log(scales).sum(axis=(0, 1))[..., 0], kept, drawn, scales
 
 
-def viterbi(chain: Chain, chances: np.ndarray) -> np.ndarray:
+def viterbi_states(chain: Chain, chances: np.ndarray) -> np.ndarray:
     """(positions, chromosomes) the likeliest states, for a chain with no further axes."""
     with np.errstate(divide="ignore"):
         drawn = np.log(chain.breaks * chances)

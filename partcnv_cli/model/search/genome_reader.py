@@ -81,9 +81,9 @@ class Reader:
             np.add.reduceat(breaks, firsts).clip(max=AT_FREE_END),
             [slice(*pair) for pair in pairwise(edges)],
         )
-        rates, evidence = hmm.baum_welch(joined)
+        rates, evidence = hmm.baum_welch_rate(joined)
         chain = hmm.chain_of(emissions[:, evidence.argmax()], breaks, runs)
-        path = hmm.viterbi(chain, hmm.state_chances(rates[evidence.argmax()]))
+        path = hmm.viterbi_states(chain, hmm.state_chances(rates[evidence.argmax()]))
         return np.concatenate([path[: run.stop - run.start, n] for n, run in enumerate(runs)])
 
     def best_ends(self, near: Change) -> Change:

@@ -17,7 +17,7 @@ from partcnv_cli.model.mixture.tree_fit import Clones
 from partcnv_cli.model.search.prior import END_COST, MIN_GENES
 
 # Shares of a class, or of a cluster, that a clone is tried at.
-SHARES = np.array([0.01, 0.07, 0.25, 0.55, 0.88, 1.0], dtype=np.float32)
+SCANNED_SHARES = np.array([0.01, 0.07, 0.25, 0.55, 0.88, 1.0], dtype=np.float32)
 # Log odds against a cluster's having carriers, where the others may not.
 CLUSTER_COST = 1.5
 # An arm is scanned in halves too, and those in turn, while each has this many genes.
@@ -127,7 +127,7 @@ def rough_scores(
     counts, limit = counts_of(bins, runs, reference), -np.log(OUTLIER_FLOOR, dtype=np.float32)
     log_ratio = bins.log_ratio(1 + np.array([[each.step] for each in changes])).astype(np.float32)
     # (shares, changes, 1). The mean is the carriers' and the others' together.
-    level = np.log1p(SHARES[:, None, None] * np.expm1(log_ratio))
+    level = np.log1p(SCANNED_SHARES[:, None, None] * np.expm1(log_ratio))
 
     def sums_of(cells: slice) -> tuple[np.ndarray, ...]:
         """For each cluster and class: the fit (shares, changes, groups), projection and design."""
@@ -141,7 +141,7 @@ def rough_scores(
         within = -level * (observed @ groups.T) - np.expm1(-level) * (mean @ groups.T)
         within[-1] = 0
         observed *= log_ratio
-        for share, own, fit in zip(SHARES[:-1], level, within, strict=False):
+        for share, own, fit in zip(SCANNED_SHARES[:-1], level, within, strict=False):
             # Against the others' likelihood, carriers' is exp(odds).
             odds = mean * -(np.expm1(log_ratio) * np.exp(-own))
             odds += observed

@@ -4,9 +4,8 @@ It starts from each person's flat class. A split adds a class, the moves change 
 genomes, and a merge takes a class away. EM refits the cells after each.
 """
 
-from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 
 import numpy as np
 
@@ -16,16 +15,12 @@ from partcnv_cli.model.evidence.data import Data
 from partcnv_cli.model.genomes.changes import Change
 from partcnv_cli.model.genomes.genomes import Genomes
 from partcnv_cli.model.mixture.classes import Classes, all_normal
-from partcnv_cli.model.mixture.tree_fit import Clones, fit_clones
-from partcnv_cli.model.search.carried import carried_changes
-from partcnv_cli.model.search.listed_splits import ListedSplits
-from partcnv_cli.model.search.moves import Editor
-from partcnv_cli.model.search.presence import POOLED_TEMPERING, RULED_OUT_UP_TO, Support
-from partcnv_cli.model.search.prior import MANY_CHANGES, Prior
-from partcnv_cli.model.search.rivals import NEGLIGIBLE, Rival, pooled_rivals
-from partcnv_cli.model.search.scan import SUSPECTS, rough_scores, suspects
-from partcnv_cli.model.search.score import Score, Scored, score_of
-from partcnv_cli.model.search.splits import cell_evidence, try_split
+from partcnv_cli.model.mixture.tree_fit import fit_clones
+from partcnv_cli.model.search.presence import POOLED_TEMPERING, RULED_OUT_UP_TO
+from partcnv_cli.model.search.prior import Prior
+from partcnv_cli.model.search.rivals import NEGLIGIBLE, Rival
+from partcnv_cli.model.search.scan import SUSPECTS, suspects
+from partcnv_cli.model.search.visit import SEARCHED_CELLS, Visit
 
 # Times that the genomes and the cells are fitted in turn, after a split or a merge.
 ALTERNATIONS = 3
@@ -33,119 +28,8 @@ ALTERNATIONS = 3
 SAME_CELLS = 0.1
 # With this many clones beyond the listed ones, only the flat class is still searched for more.
 MAX_FOUND_CLONES = 8
-# Unlisted clones are sought among this many cells. The model's misfit adds up over the cells as
-# evidence does, and false findings have been counted only in samples up to this size.
-SEARCHED_CELLS = 10_000
-# A change is faint in a class that shows this many SDs too little of it.
-FAINT_FROM = 1.5
 # With fewer cells the time goes to Python, which threads cannot share.
 THREADED_CELLS = 5_000
-
-
-@dataclass(frozen=True)
-class Visit:
-    """One fitted tree, and the trees that are a step away. Each is worked out once."""
-
-    clones: Clones
-    prior: Prior
-
-    @cached_property
-    def score(self) -> Score:
-        return score_of(self.prior, self.clones.data, self.clones.optimum)
-
-    @cached_property
-    def scored(self) -> Scored:
-        return self.score(self.clones.genomes)
-
-    @cached_property
-    def tempering(self) -> float:
-        """Of the pools' log odds."""
-        return self.score.misfit(self.scored, self.clones.classes.occupied)
-
-    @cached_property
-    def editor(self) -> Editor:
-        classes, known = self.clones.classes, self.clones.bins.cells.known_normal
-        free = classes.occupied
-        # Known normal cells are the better reference, so only a split can give them a change.
-        if len(known) and classes.member[classes.genomes.flat][:, known].sum(axis=0).mean() > 0.5:
-            free &= ~classes.genomes.flat
-        return Editor(self.score, self.clones.data, free, np.flatnonzero(free).tolist())
-
-    @cached_property
-    def listed(self) -> ListedSplits:
-        classes, prior = self.clones.classes, self.prior
-        carried = carried_changes(
-            classes, prior.tree(classes.genomes), prior.hypothesis, prior.listed
-        )
-        return ListedSplits(self.clones, prior, carried, self.split)
-
-    @cached_property
-    def edited(self) -> list[Rival]:
-        return pooled_rivals(self.editor, self.clones.classes, self.tempering)
-
-    @cached_property
-    def merged(self) -> list[Rival]:
-        """Without each clone."""
-        classes, cost, rivals = self.clones.classes, self.scored.tree.cost, []
-        for gone in np.eye(len(classes), dtype=bool)[~classes.genomes.flat]:
-            without = classes.taken(~gone)
-            rivals.append(self.without(without, gone, cost - self.prior.tree(without.genomes).cost))
-        return rivals
-
-    def faint(self, classes: np.ndarray) -> list[Change]:
-        """One copy against each change that a class of the mask shows weakly, the weakest first."""
-        genomes = self.clones.genomes
-        scores: dict[Change, float] = {}
-        for number in np.flatnonzero(classes).tolist():
-            reader = self.score.reader(self.scored, genomes, np.arange(len(classes)) == number)
-            for each in (
-                e for e in genomes.changes(number) if e.step and self.clones.bins.autosomal[e.start]
-            ):
-                precision, shown = np.sum(reader.shown(each.run), axis=1)
-                undoing = Change(each.start, each.stop, -0.5 if each.step > 0 else 0.5)
-                score = np.sign(undoing.step) * shown / np.sqrt(precision * self.tempering)
-                scores[undoing] = max(score, scores.get(undoing, -np.inf))
-        return sorted(
-            (e for e in scores if scores[e] > FAINT_FROM), key=scores.__getitem__, reverse=True
-        )
-
-    def stem_changes(self) -> dict[Change, int]:
-        """Changes that came with others, and that some cells of the parent class may have alone.
-
-        Each has that parent. The likeliest is first.
-        """
-        genomes, bins, scored = self.clones.genomes, self.clones.bins, []
-        for number, parent in self.scored.tree.parents.items():
-            own = genomes.changes(number, parent)
-            if parent is not None and 1 < len(own) < MANY_CHANGES:
-                own = [each for each in own if each.step and bins.autosomal[each.start]]
-                rough = rough_scores(self.clones, own, np.arange(len(genomes)) == parent)
-                scored += [(*pair, parent) for pair in zip(rough, own, strict=True)]
-        scored.sort(key=lambda each: -each[0])
-        return {change: parent for score, change, parent in scored if score > 0}
-
-    def without(self, fewer: Classes, gone: np.ndarray, cost: float) -> Rival:
-        """The `fewer` classes, which lack those of the mask `gone` and save that cost."""
-        null = self.clones.whole.run(fewer).finish_against(self.clones.optimum)
-        evidence = cell_evidence(self.clones.optimum, null, gone, cost)
-        return Rival(null.classes, -Support(evidence, cost))
-
-    def split(
-        self, changes: Sequence[Change], parents: np.ndarray, read: bool = True
-    ) -> Rival | None:
-        read &= self.clones.classes.member.shape[1] <= SEARCHED_CELLS
-        return try_split(self.clones, self.prior, changes, parents, read=read)
-
-    def either_way(self, change: Change, parents: np.ndarray) -> Rival | None:
-        """A gain in a few cells of a flat class may be a loss in the rest of their cell type."""
-        split = self.split([change], parents)
-        if not (
-            split and split.support.gain > 0 and self.clones.genomes.flat[split.classes.origin[-1]]
-        ):
-            return split
-        mirrored = change.step and self.clones.bins.autosomal[change.start]
-        other = self.split([-change], parents & self.clones.genomes.flat) if mirrored else None
-        return other if other and other.support.gain > split.support.gain else split
 
 
 @dataclass

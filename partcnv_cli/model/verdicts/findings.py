@@ -19,7 +19,8 @@ from partcnv_cli.model.normal.model import fit_normal_model
 from partcnv_cli.model.search.carried import Carried, carried_changes
 from partcnv_cli.model.search.prior import Prior
 from partcnv_cli.model.search.rivals import Rival
-from partcnv_cli.model.search.tree_search import Search, Visit
+from partcnv_cli.model.search.tree_search import Search
+from partcnv_cli.model.search.visit import Visit
 from partcnv_cli.model.sex import SexCheck
 from partcnv_cli.model.verdicts import support
 from partcnv_cli.model.verdicts.trees import Trees

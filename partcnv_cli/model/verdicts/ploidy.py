@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from partcnv_cli.model.search.tree_search import Visit
+from partcnv_cli.model.search.visit import Visit
 
 # A reading fits as well if its log likelihood is within this of the search's.
 AS_WELL = 1.0

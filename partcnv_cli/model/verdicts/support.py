@@ -17,7 +17,7 @@ from partcnv_cli.model.search.outlook import Unchanged, as_normal, unchanged
 from partcnv_cli.model.search.presence import RULED_OUT_UP_TO, Support
 from partcnv_cli.model.search.prior import MARGIN
 from partcnv_cli.model.search.rivals import Rival
-from partcnv_cli.model.search.tree_search import Visit
+from partcnv_cli.model.search.visit import Visit
 from partcnv_cli.model.verdicts.ploidy import may_be_haploid
 from partcnv_cli.model.verdicts.trees import Trees
 from partcnv_cli.model.verdicts.verdict import (

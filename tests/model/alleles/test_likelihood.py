@@ -45,7 +45,7 @@ def test_the_correlation_of_a_cells_reads_is_measured(correlation):
 
 
 def test_a_cell_is_judged_by_the_other_cells_alone(monkeypatch):
-    monkeypatch.setattr(snps, "MOST_CELLS", np.inf)
+    monkeypatch.setattr(snps, "MAX_SNP_WEIGHT", np.inf)
     carrier = np.arange(CELLS) < 50
     alleles = drawn(np.zeros(CELLS, int), np.outer(carrier, np.ones(SITES, bool)))
     pattern = snps.patterns_of(alleles.alt, alleles.depth)

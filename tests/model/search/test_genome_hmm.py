@@ -28,13 +28,13 @@ def test_the_evidence_the_draws_and_the_best_path(seed):
     rng = np.random.default_rng(seed)
     emissions, breaks = rng.normal(0, 3, (8, STATES)), rng.uniform(0.01, 0.5, 8)
     chain, chances = hmm.chain_of(emissions, breaks, RUNS), hmm.state_chances(np.array(0.3))
-    evidence, draws, best = 0, np.zeros(STATES), hmm.viterbi(chain, chances)
+    evidence, draws, best = 0, np.zeros(STATES), hmm.viterbi_states(chain, chances)
     for number, run in enumerate(RUNS):
         paths, logs, afresh = every_path(emissions[run], breaks[run], chances)
         evidence += logsumexp(logs)
         np.add.at(draws, paths, afresh * np.exp(logs - logsumexp(logs))[:, None])
         assert best[: run.stop - run.start, number].tolist() == paths[logs.argmax()].tolist()
-    found = hmm.forward_backward(chain, chances)
+    found = hmm.expected_draws(chain, chances)
     assert found[0] == pytest.approx(evidence)
     assert_allclose(found[1], draws, atol=1e-9)
 
@@ -45,8 +45,8 @@ def test_many_changes_make_a_weak_one_likely_and_a_quiet_genome_does_not():
         emissions[np.arange(22), (np.arange(22) < changed).astype(int)] = 0
         emissions[-1, :2] = 0, 2
         chain = hmm.chain_of(emissions, np.ones(22), [slice(n, n + 1) for n in range(22)])
-        rate, _ = hmm.baum_welch(chain)
-        return rate, hmm.COPIES[hmm.viterbi(chain, hmm.state_chances(rate))[0, -1]]
+        rate, _ = hmm.baum_welch_rate(chain)
+        return rate, hmm.COPIES[hmm.viterbi_states(chain, hmm.state_chances(rate))[0, -1]]
 
     (quiet, unchanged), (busy, lost) = read(0), read(14)
     assert (unchanged, lost) == (0, -1)

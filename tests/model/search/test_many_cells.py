@@ -6,7 +6,7 @@ from simulated import simulated
 
 from partcnv_cli.model.calls import limits
 from partcnv_cli.model.likelihood import cell_terms
-from partcnv_cli.model.search import tree_search
+from partcnv_cli.model.search import tree_search, visit
 
 RARE = "44,XX,-3,-5"
 TRUTH = f"45,XX,-7[40]/{RARE}[1]/46,XX[59]"
@@ -14,7 +14,8 @@ TRUTH = f"45,XX,-7[40]/{RARE}[1]/46,XX[59]"
 
 @pytest.fixture(autouse=True)
 def fewer_searched(monkeypatch):
-    monkeypatch.setattr(tree_search, "SEARCHED_CELLS", 120)
+    for module in (tree_search, visit):
+        monkeypatch.setattr(module, "SEARCHED_CELLS", 120)
     monkeypatch.setattr(limits, "SEARCHED_CELLS", 120)
     monkeypatch.setattr(cell_terms, "HELD_CELLS", 250)
 
