@@ -121,7 +121,8 @@ class Search:
         visit, allowed = self.best, self._parents
         ways = [(e, visit.clones.genomes.touched(-e)) for e in visit.faint(allowed)]
         ways += [(e, np.arange(len(allowed)) == n) for e, n in visit.stem_changes().items()]
-        for change, parents in [way for way in ways if way[0] not in self._scanned][:SUSPECTS]:
+        tried = {*self._scanned, *(e for e, _, left in self._scanned.values() if left is visit)}
+        for change, parents in [way for way in ways if way[0] not in tried][:SUSPECTS]:
             yield from self._tried({change: change}, allowed & parents, 1)
 
     def _scan_again(self) -> Iterator[Rival | None]:

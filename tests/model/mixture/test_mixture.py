@@ -130,3 +130,35 @@ def test_the_gradient_of_each_classes_share():
     assert_allclose(
         laplace.share_gradient(fast, fast.unpack(truth)), gradient, rtol=0.03, atol=0.003
     )
+
+
+def test_the_price_of_the_slopes_is_that_of_their_integral():
+    """By importance sampling, over each way in which a class may be even with an earlier one."""
+    fast, _, _ = made_up("plain")
+    at, rng = fast.unpack(climbed(fast).point), np.random.default_rng(0)
+    by_class = np.exp(fast.class_log_likelihood(at, np.ones(3, bool)), dtype=float)
+    # The two clones' intercepts and slopes. Any two classes differ in each by an SD of 1.
+    precision = np.linalg.inv(np.kron([[1, 0.5], [0.5, 1]], np.eye(2)))
+
+    def log_posterior(points):
+        odds = np.exp(np.insert(points.reshape(-1, 2, 2) @ fast.cells.features, 0, 0, axis=1))
+        mixed = (odds * by_class).sum(axis=1) / odds.sum(axis=1)
+        return np.log(mixed).sum(axis=1) - np.vecdot(points @ precision, points) / 2
+
+    mode, total = at.slopes.ravel(), 0.0
+    peak, (one, first, two, second) = log_posterior(mode[None])[0], np.eye(4)
+    for chance, free in [
+        (1 / 4, [first, second]),
+        (1 / 8, [first]),
+        (1 / 8, [first + second]),
+        (1 / 4, [second]),
+        (1 / 4, []),
+    ]:
+        basis = np.array([one, two, *free])
+        noise = rng.standard_normal((4_000, len(basis)))
+        points = (np.linalg.lstsq(basis.T, mode)[0] + 0.15 * noise) @ basis
+        weights = np.exp(log_posterior(points) - peak + (noise**2).sum(axis=1) / 2)
+        scale = 0.15 ** len(basis) * np.sqrt(np.linalg.det(basis @ precision @ basis.T))
+        total += chance * scale * weights.mean()
+    price = laplace.occam_factor(fast, at, fast.posterior(at))
+    assert price == pytest.approx(-np.log(total), abs=0.25)
