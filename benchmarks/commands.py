@@ -1,4 +1,4 @@
-"""Time every command, and `call` on every format, on simulated samples of several sizes.
+"""Time every command, `call` on every format, and the Python functions, on simulated samples.
 
 python benchmarks/commands.py [--cells 1000 10000 100000] [--threads 2]
 """
@@ -18,6 +18,8 @@ LISTED = ("--karyotype", KARYOTYPE)
 # A table with a column for each cell takes 50 kB a cell, and reads without UMIs come in plates.
 MOST_DENSE_CELLS = 10_000
 PARTCNV = (sys.executable, "-m", "partcnv_cli")
+# The karyotype's two losses, as bulk DNA would show them.
+LOSSES = {"chr5": (67_400_000, 160_500_000), "chr7": (1, 159_000_000)}
 
 
 def measure(*command: object) -> str:
@@ -82,6 +84,29 @@ def commands(home: Path, cells: int, threads: int) -> Iterator[tuple[str, tuple]
     yield "`collect`", ("collect", cohort)
 
 
+def patients_files(home: Path, cells: int, threads: int) -> Iterator[tuple[str, tuple, str]]:
+    """Each with its command and its Python. It needs the folders of `commands`."""
+    halves, later, dna = [home / "lane1", home / "lane2"], home / "later", home / "dna.tsv"
+    for seed, (path, size) in enumerate(zip([*halves, later], [2, 2, 1], strict=True), start=1):
+        design = "--cells", cells // size, "--seed", seed
+        measure(*PARTCNV, "simulate", *LISTED, *design, "--out", path)
+    rows = [f"{name}\t{start}\t{end}\t1" for name, (start, end) in LOSSES.items()]
+    rows += [f"chr{number}\t1\t130000000\t2" for number in (1, 2, 3, 4, 6, 8)]
+    dna.write_text("\n".join(["# GRCh38", "chromosome\tstart\tend\tcn", *rows]))
+    for name, counts, option, value in [
+        ("one library", [home / "sample"], "karyotype", KARYOTYPE),
+        ("two libraries", halves, "karyotype", KARYOTYPE),
+        ("`--dna`", [home / "sample"], "dna", dna),
+        ("`--earlier`", [later], "earlier", home / "calls"),
+    ]:
+        out = "--threads", threads, "--out", home / "out", "--force"
+        keywords = f"{option}={str(value)!r}, threads={threads}"
+        python = f"call({list(map(str, counts))}, {keywords})"
+        yield f"`call`, {name}", ("call", *counts, f"--{option}", value, *out), python
+    python = f"profiles({str(home / 'all')!r}, {str(home / 'two.tsv.gz')!r})"
+    yield "`profiles`", ("profiles", home / "all", "--out", home / "one.tsv.gz"), python
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--cells", type=int, nargs="+", default=[1_000, 10_000, 100_000])
@@ -91,6 +116,10 @@ def main() -> None:
         with tempfile.TemporaryDirectory() as folder:
             for name, arguments in commands(Path(folder), cells, options.threads):
                 table.setdefault(name, {})[cells] = measure(*PARTCNV, *arguments)
+            for name, arguments, python in patients_files(Path(folder), cells, options.threads):
+                table.setdefault(name, {})[cells] = measure(*PARTCNV, *arguments)
+                script = sys.executable, "-c", f"import partcnv; partcnv.{python}"
+                table.setdefault(f"{name}, in Python", {})[cells] = measure(*script)
     print("| Command |", *(f"{cells:,} cells |" for cells in options.cells))
     print("|---" * (len(options.cells) + 1) + "|")
     for name, costs in table.items():
