@@ -143,9 +143,9 @@ def _in_tree(clone: AberrantClone, own: np.ndarray, findings: Findings, named: N
     judged = [each for carried, each in findings.present if (carried.classes & own).any()]
     group, number = trees.in_classes(own), int((named.shares.without_prior * own).argmax())
     mean, rival = trees.mean(group, named.shares), trees.dissent(group)
-    support = rival and -rival.support
-    if support and support.presence < DETECTED_FROM:
-        verdict, reason = "inconclusive", f"Its cells may not be a clone of their own: {support}."
+    if rival and (support := -rival.support).presence < DETECTED_FROM:
+        verdict = "inconclusive"
+        reason = rival.reason or f"Its cells may not be a clone of their own: {support}."
     elif len(judged) == 1:
         verdict, reason = "detected", judged[0].reason
     else:

@@ -66,7 +66,8 @@ class Editor:
     def other_readings(self, now: Scored) -> Iterator[Scored]:
         """The best genomes at each other ploidy and level, for clones with many changes."""
         many = [n for n in self.edited if len(now.genomes.changes(n)) >= MANY_CHANGES]
-        families = [now.tree.lineage(n) & self.free for n in many if self._founds(now, n)]
+        founded = (now.tree.lineage(n) & self.free for n in self.edited if self._founds(now, n))
+        families = [classes for classes in founded if classes[many].any()]
         for classes in _distinct(*families, *[np.any(families, axis=0)] * bool(families)):
             editor = replace(self, edited=np.flatnonzero(classes).tolist())
             for each in self.score.many(list(self._at_other_levels(now.genomes, classes))):
@@ -168,7 +169,11 @@ class Editor:
 
         No last copy comes or goes.
         """
-        steps = (genomes.dosage - 1) * genomes.ploidy[:, None]
+        # Beside a tetraploid class, one whose copies are all even is tetraploid too.
+        most = genomes.ploidy[classes].max()
+        steps = (genomes.dosage - 1) * np.where(most % genomes.ploidy, genomes.ploidy, most)[
+            :, None
+        ]
         moved = np.outer(classes, self._autosomal) & (genomes.dosage > 0)
         for level in (0, -1, 1):
             # A level that few genes have would leave nearly all of them changed.

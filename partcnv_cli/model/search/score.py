@@ -77,6 +77,15 @@ class Score:
         """By their numbers, but for those that fit too badly for any saving to make up for it."""
         return self._scored(every, now, now.log_likelihood - MOST_SAVED)
 
+    def fitted(self, every: Sequence[Genomes]) -> tuple[np.ndarray, np.ndarray]:
+        """Their log likelihoods (trees,), and the terms of `_segment_forms` that fit them best."""
+        form = self._forms(every)
+        curvature, slope = form[:, :-1, :-1] + self._ridge, form[:, -1, :-1]
+        best = -np.linalg.solve(curvature, slope[..., None])[..., 0]
+        fits = -(form[:, -1, -1] + np.vecdot(slope, best) + np.linalg.slogdet(curvature)[1]) / 2
+        fits -= (np.maximum(1 + best[:, -1] - FULL_RESPONSE, 0) / OVER_FULL_SD) ** 2 / 2
+        return fits + [sum(each.total(genomes) for each in self.others) for genomes in every], best
+
     def by_bin(self, genomes: Genomes) -> np.ndarray:
         """(bins,) without Y: the log likelihood of the data beside expression."""
         parts = (each.by_bin(genomes) for each in self.others if each.by_bin)
@@ -108,12 +117,7 @@ class Score:
     ) -> dict[int, Scored]:
         scored = {}
         for part in slices(len(every), BATCH):
-            form = self._forms(some := every[part])
-            curvature, slope = form[:, :-1, :-1] + self._ridge, form[:, -1, :-1]
-            best = -np.linalg.solve(curvature, slope[..., None])[..., 0]
-            fits = -(form[:, -1, -1] + np.vecdot(slope, best) + np.linalg.slogdet(curvature)[1]) / 2
-            fits -= (np.maximum(1 + best[:, -1] - FULL_RESPONSE, 0) / OVER_FULL_SD) ** 2 / 2
-            fits += [sum(each.total(genomes) for each in self.others) for genomes in some]
+            fits, best = self.fitted(some := every[part])
             kept = np.flatnonzero(fits > least).tolist()
             trees = self.prior.trees([some[n] for n in kept], near.tree if near else None)
             for n, tree in zip(kept, trees, strict=True):

@@ -23,6 +23,7 @@ from partcnv_cli.model.search.tree_search import Search
 from partcnv_cli.model.search.visit import Visit
 from partcnv_cli.model.sex import SexCheck
 from partcnv_cli.model.verdicts import support
+from partcnv_cli.model.verdicts.blends import without_doublets
 from partcnv_cli.model.verdicts.trees import Trees
 from partcnv_cli.model.verdicts.verdict import Judgement
 
@@ -69,6 +70,7 @@ class Findings:
     @cached_property
     def trees(self) -> Trees:
         further = [*(rival for _, rival in self.absences), *support.without_flat_classes(self.best)]
+        further += without_doublets(self.best)
         return Trees(self.best.clones.classes, [*self.search.rivals, *further])
 
     @cached_property

@@ -1,7 +1,8 @@
-"""Subclones and stem lines that differ from their kin by one weak change."""
+"""Subclones and stem lines that differ from their kin by little, and what passes for them."""
 
+import numpy as np
 import pytest
-from judged import Call, call
+from judged import Call, call, changed_copy, read_cells
 from simulated import simulated
 
 SEEDS = range(3)
@@ -28,3 +29,17 @@ def test_a_part_of_13q_does_not_take_in_the_short_arm():
     (loss,) = call("46,XX,del(13)(q11q22)[8]/46,XX[12]", design=("--depth", 15_000)).found.values()
     assert loss["id"].startswith("loss_13q")
     assert 17e6 < loss["region"]["start"] < 30e6
+
+
+def test_doublets_of_a_clone_and_normal_cells_are_no_stem_line():
+    sample = simulated("48,XX,+1,+1,-13,-18,+19,+19[8]/46,XX[12]", 600, "--depth", 8_000)
+    carrier = read_cells(sample / "truth.tsv")["clone"].eq("clone_1").to_numpy()
+
+    def with_doublets(counts, genes, rng):
+        counts[np.flatnonzero(carrier)[:35]] += counts[np.flatnonzero(~carrier)[:35]]
+        return counts
+
+    clones = Call(changed_copy(sample, with_doublets)).clones.values()
+    main, *others = sorted(clones, key=lambda each: -each["fraction"])
+    assert (main["verdict"], len(main["aberrations"])) == ("detected", 4)
+    assert {(e["verdict"], "doublets" in e["reason"]) for e in others} == {("inconclusive", True)}

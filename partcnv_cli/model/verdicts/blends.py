@@ -1,0 +1,45 @@
+"""Doublets of a clone's cell and a normal one show all of its changes weakly.
+
+They pass for a stem line with only the strongest of those changes. The tree keeps them apart, as
+they would blur the clone, but their class is then in doubt.
+"""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from partcnv_cli.model.search.presence import Support
+from partcnv_cli.model.search.rivals import Rival
+from partcnv_cli.model.search.visit import Visit
+
+# Doublets of two given classes are under this share of the cells.
+MOST_DOUBLETS = 0.08
+# The clone's shares of their counts.
+BLENDS = (0.3, 0.5, 0.7)
+# Log odds against a small class's being doublets.
+BLEND_COST = 1.0
+DOUBLETS = (
+    "Its cells may be doublets, or rich in a larger clone's RNA: they show all of that clone's "
+    "changes in weaker form."
+)
+
+
+def without_doublets(visit: Visit) -> Iterator[Rival]:
+    """The tree without each small class that a larger clone in weaker form fits better."""
+    genomes, autosomal = visit.clones.genomes, visit.clones.bins.autosomal
+    shares, changed = visit.clones.classes.member.mean(axis=1), genomes.dosage[:, autosomal] != 1
+    for number, rival in zip(np.flatnonzero(~genomes.flat), visit.merged, strict=True):
+        larger = changed.any(axis=1) & (shares > shares[number])
+        if shares[number] > min(MOST_DOUBLETS, shares @ genomes.flat) or not larger.any():
+            continue
+        own = np.outer(np.arange(len(shares)) == number, autosomal)
+        blends = [
+            genomes.with_dosage(np.where(own, 1 + part * (clone - 1), genomes.dosage))
+            for clone in genomes.dosage[larger]
+            for part in BLENDS
+        ]
+        evidence = visit.scored.log_likelihood - float(visit.score.fitted(blends)[0].max())
+        if evidence < -BLEND_COST:
+            support = (-Support(evidence, -BLEND_COST)).unadopted()
+            yield replace(rival, support=support, reason=DOUBLETS)
