@@ -11,7 +11,7 @@ from partcnv_cli.data.sample import Sample
 from partcnv_cli.data.side_information import SideInformation
 from partcnv_cli.model.calls.aberration_fits import aberration_fits
 from partcnv_cli.model.calls.cell_bins import cell_bins
-from partcnv_cli.model.calls.clone_fits import clone_fits, in_any_clone, overall
+from partcnv_cli.model.calls.clone_fits import MAY_BE_DOUBLETS, clone_fits, in_any_clone, overall
 from partcnv_cli.model.calls.clone_segments import changed_share, clone_segments
 from partcnv_cli.model.calls.donor import donor_share, unknown_donor
 from partcnv_cli.model.calls.earlier import record_of, with_earlier_verdicts
@@ -67,7 +67,10 @@ def _tested(findings: Findings, named: Named, sex: SexCheck) -> Fit:
         p_found=p_found,
         burden=burden,
         donor=donor_share(findings, named, burden) if findings.hypothesis.has_donor else None,
-        notes=tuple(ploidy_notes(findings, named)),
+        notes=(
+            *ploidy_notes(findings, named),
+            *(f"The cells of {name} {MAY_BE_DOUBLETS}" for name in sorted(named.doublets)),
+        ),
         normalization=findings.sample.normalization,
         landscape=landscape_of(best),
         limits=detection_limits(findings),

@@ -48,7 +48,7 @@ def describe_follow_up(
     # Nobody wrote a found change, and that is how a later karyotype tells it from a listed one.
     changes |= {each.aberration.id: replace(_change(each), iscn="") for each in fit.found}
     sought = {clone.id: clone for clone in hypothesis.clones}
-    clones = []
+    clones, sure = [], [each.clone for each in fit.clones if each.verdict == "detected"]
     # A clone of the donor's is not the patient's disease, and will be found again unasked.
     for each in (each for each in fit.clones if not each.donor):
         clone = sought.get(each.clone.id, each.clone)
@@ -56,6 +56,8 @@ def describe_follow_up(
             # A listed change that the cells showed in other clones only is no longer this one's.
             kept = {n: s for n, s in clone.steps.items() if clone.earlier or not changes[n].earlier}
             clone = replace(each.clone, steps=kept | dict(each.clone.steps), earlier=True)
+        elif each.found and any(clone.steps.keys() <= other.steps.keys() for other in sure):
+            continue  # Listed, it would count as seen wherever its subclone is.
         clones.append(replace(clone, fraction=None, nuclei=None))
     # After a transplant the cells may look like the donor's.
     seen = hypothesis.earlier_sex or (None if hypothesis.donor_sex else fit.sex)

@@ -151,9 +151,10 @@ class _Describer:
             changed = np.isin(genes, gene_set.positions[np.r_[*parts]])
         if run != written:
             shown = bins.region(run)
+            first = bins.chromosomes[region.chromosome].start
             region = Region(
                 region.chromosome,
-                region.start if run.start == written.start else shown.start,
+                region.start if first < run.start == written.start else shown.start,
                 region.end if run.stop == written.stop else shown.end,
             )
         return AberrationFit(

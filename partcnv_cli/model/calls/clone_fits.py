@@ -16,6 +16,11 @@ from partcnv_cli.model.verdicts.support import judge_clone
 from partcnv_cli.model.verdicts.trees import Mean
 from partcnv_cli.model.verdicts.verdict import UNKNOWN, UNTESTED_CARRIER
 
+MAY_BE_DOUBLETS = (
+    "may be doublets, or rich in a larger clone's RNA: they show all of that clone's changes in "
+    "weaker form."
+)
+
 
 def clone_fits(findings: Findings, named: Named, eligible: np.ndarray) -> tuple[CloneFit, ...]:
     """`eligible` (cells,) is near 0 for a cell that is known to be normal."""
@@ -27,12 +32,12 @@ def clone_fits(findings: Findings, named: Named, eligible: np.ndarray) -> tuple[
     firm = [
         replace(each, steps=steps)
         for each in shown
-        if each.id in named.clone_ids
+        if each.id in set(named.clone_ids) - named.doublets
         and (steps := {n: s for n, s in each.steps.items() if n in sure})
     ]
     # A listed clone descends from the clones that it was written with, seen or not.
     parents = {
-        clone.id: clone.parent_among(shown)
+        clone.id: clone.parent_among(e for e in shown if e.id not in named.doublets)
         or next((e.parent_among(firm) for e in firm if e.id == clone.id), None)
         or (listed[clone.id].parent_among(listed.values()) if clone.id in listed else None)
         for clone in shown
@@ -144,8 +149,8 @@ def _in_tree(clone: AberrantClone, own: np.ndarray, findings: Findings, named: N
     group, number = trees.in_classes(own), int((named.shares.without_prior * own).argmax())
     mean, rival = trees.mean(group, named.shares), trees.dissent(group)
     if rival and (support := -rival.support).presence < DETECTED_FROM:
-        verdict = "inconclusive"
-        reason = rival.reason or f"Its cells may not be a clone of their own: {support}."
+        verdict, reason = "inconclusive", f"Its cells may not be a clone of their own: {support}."
+        reason = f"Its cells {MAY_BE_DOUBLETS}" if clone.id in named.doublets else reason
     elif len(judged) == 1:
         verdict, reason = "detected", judged[0].reason
     else:

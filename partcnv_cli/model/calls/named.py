@@ -28,6 +28,7 @@ class Named:
     ploidy: list[int]  # (classes,)
     clones: list[AberrantClone]  # the listed ones, then the new
     shares: Shares
+    doublets: frozenset[str]  # the clones that may be no more than that
 
     def in_clones(self, *, unrelated: bool) -> np.ndarray:
         """(classes,) bool: in a clone that is related to no listed one, or else in another."""
@@ -61,7 +62,9 @@ def name_findings(findings: Findings) -> Named:
     ploidy = [written.get(name, 2) if least == 2 else least for name, least in units]
     shown = {clone_ids[number]: ploidy[number] for number in np.argsort(sizes)}
     clones = [replace(clone, ploidy=shown.get(clone.id, clone.ploidy)) for clone in clones]
-    return Named(ids, found, steps, clone_ids, ploidy, clones, shares)
+    kept = (clone_ids[each.classes.origin] for each in findings.trees.rivals if each.doublets)
+    doublets = frozenset(name for each in kept for name in {*names} - {*each})
+    return Named(ids, found, steps, clone_ids, ploidy, clones, shares, doublets)
 
 
 def found_id(findings: Findings, change: Change) -> str:

@@ -112,7 +112,9 @@ class AlleleEvidence(Evidence):
         shows = not change.step and change.skew > 0 and self.covered[change.run].any()
         return self._one_haplotype(change.run)[1] if shows else None
 
-    def counts(self, changes: Sequence[Change], share: float | None) -> list[RegionCounts]:
+    def counts(
+        self, changes: Sequence[Change], share: float | None, fitted: Classes | None = None
+    ) -> list[RegionCounts]:
         """Only the molecules of a haplotype that would be lost are counted."""
         share = share or min(SMALL_CLONE / self.snps.cells, 0.5)
         runs = self.imbalanced(sole_clone(self.bins, changes))

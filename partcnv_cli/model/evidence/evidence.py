@@ -73,8 +73,13 @@ class Evidence(ABC):
         """(cells,) probabilities to start a class from, for a change that expression cannot see."""
         return None
 
-    def counts(self, changes: Sequence[Change], share: float | None) -> list[RegionCounts]:
-        """What would show the changes, in a small clone or in that `share` of the cells."""
+    def counts(
+        self, changes: Sequence[Change], share: float | None, fitted: Classes | None = None
+    ) -> list[RegionCounts]:
+        """What would show the changes, in a small clone or in that `share` of the cells.
+
+        The cells are of the `fitted` classes, or else normal.
+        """
         return []
 
     @property

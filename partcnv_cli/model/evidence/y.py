@@ -99,12 +99,17 @@ class YCounts(Evidence):
     def proposals(self, genomes: Genomes) -> dict[Change, float]:
         return dict.fromkeys(self.usual_changes, self.lost.objective - self.kept.objective)
 
-    def counts(self, changes: Sequence[Change], share: float | None) -> list[RegionCounts]:
+    def counts(
+        self, changes: Sequence[Change], share: float | None, fitted: Classes | None = None
+    ) -> list[RegionCounts]:
         if not (step := sum(each.step for each in changes if each.start == self.bins.y)):
             return []
         log_ratio = np.log(self.ambient) if step <= -1 else self.bins.log_ratio(1 + step)
-        effect = self.kept.parameters.effects[0]
-        return [self.segment.unchanged(self.kept.mean, float(log_ratio), effect)]
+        fit, mean = self.kept, self.kept.mean
+        if fitted and (lost := fitted.genomes.dosage[:, self.bins.y] == 0).any():
+            fit = self.lost
+            mean = fit.mean * (np.where(lost, fit.ambient, 1).astype(np.float32) @ fitted.member)
+        return [self.segment.unchanged(mean, float(log_ratio), fit.parameters.effects[0])]
 
     def level(self, genomes: Genomes) -> np.ndarray:
         """(cells,) what each would show of Y if it had one."""

@@ -61,29 +61,44 @@ class ListedSplits:
 
     def of_clone(self, clone: AberrantClone) -> Rival | None:
         if (key := ("clone", clone.id)) not in self._tried:
-            self._tried[key] = self._from_nearest(self.changes_in(clone))
+            self._tried[key] = self._from_nearest(clone)
         return self._tried[key]
 
-    def _from_nearest(self, wanted: Mapping[str, Change]) -> Rival | None:
-        """From the classes that are most like it."""
-        if not wanted:
-            return None
-        has, genomes = self.has, self.clones.genomes
-        distance = np.sum([has[name] != (name in wanted) for name in has], axis=0)
-        distance = np.where(genomes.donor, np.inf, distance)
-        if not distance[nearest := int(distance.argmin())]:
+    def nearest(self, clone: AberrantClone) -> list[tuple[list[Change], np.ndarray]]:
+        """The classes (classes,) that are most like it, with what would make them into it.
+
+        A stem line is as near to its subclone as to the flat class, and its cells may be in either.
+        """
+        wanted, genomes = self.changes_in(clone), self.clones.genomes
+        ways: dict[tuple[Change, ...], np.ndarray] = {}
+        for number in np.flatnonzero(~genomes.donor).tolist():
+            own = ways.setdefault(self._difference(wanted, number), np.zeros(len(genomes), bool))
+            own[number] = True
+        if () in ways:
             # The clone as it was written, if those classes all have further changes too.
-            owns = map(genomes.changes, np.flatnonzero(distance == 0).tolist())
-            further = min(
-                ([-e for e in own if not e.lies_in(*wanted.values())] for own in owns), key=len
-            )
-            return self.attempt(further, distance == 0) if further else None
-        added = [name for name in wanted if not has[name][nearest]]
-        removed = {name for name in has if name not in wanted and has[name][nearest]}
-        if len(added) == 1 and not removed:
-            return self.of_change(added[0])
-        changes = [wanted[name] for name in added]
-        own = (each for each in self.carried if each.classes[nearest])
-        changes += [-each.change for each in own if removed & set(each.names)]
-        alike = np.all([each == each[nearest] for each in has.values()], axis=0)
-        return self.attempt(changes, alike & ~genomes.donor)
+            owns = map(genomes.changes, np.flatnonzero(ways[()]).tolist())
+            further = ([-e for e in own if not e.lies_in(*wanted.values())] for own in owns)
+            return [(changes, ways[()])] if (changes := min(further, key=len)) else []
+        least = min(map(len, ways), default=0)
+        return [(list(changes), own) for changes, own in ways.items() if len(changes) == least]
+
+    def _difference(self, wanted: Mapping[str, Change], number: int) -> tuple[Change, ...]:
+        """From a class to a listed clone. Copies count where the listed clones differ in them."""
+        changes = [change for name, change in wanted.items() if not self.has[name][number]]
+        for each in (each for each in self.carried if each.classes[number]):
+            if any(name in self.has and name not in wanted for name in each.names):
+                changes.append(-each.change)
+            elif each.listed and each.listed in wanted and self.prior.varies(each.listed):
+                step = wanted[each.listed].step - each.change.step
+                changes += [replace(each.change, step=step, skew=0)] * (abs(step) > 1e-6)
+        return tuple(changes)
+
+    def _from_nearest(self, clone: AberrantClone) -> Rival | None:
+        names = {change: name for name, change in self.prior.listed.items()}
+        splits = (
+            self.of_change(names[changes[0]])
+            if len(changes) == 1 and changes[0] in names
+            else self.attempt(changes, parents)
+            for changes, parents in (self.nearest(clone) if self.changes_in(clone) else ())
+        )
+        return max(filter(None, splits), key=lambda each: each.support.gain, default=None)

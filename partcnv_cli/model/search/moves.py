@@ -19,6 +19,8 @@ OTHER_LEVEL_SHARE = 0.15
 # Edits may make up for so much of what another ploidy or level loses at first, and for twice
 # as much at a lower ploidy, whose coarser steps take more of them.
 WORTH_EDITING = 30.0
+# Two changes that overlap by more than this may be one, read with other ends.
+ONE_EVENT = 0.7
 
 
 @dataclass(frozen=True)
@@ -77,9 +79,10 @@ class Editor:
 
     def edits(self, now: Scored, places: Container[str]) -> Iterator[Move]:
         """Of the changes that the classes have. Those outside some chromosomes may be left out."""
-        everyone = self.free
+        everyone, branches = self.free, [self._branch(now, n) for n in range(len(self.free))]
+        every = [change for branch in branches for change in branch.changes]
         for number in self.edited:
-            branch = self._branch(now, number)
+            branch = branches[number]
             alone, copy = np.arange(len(everyone)) == number, 1 / now.genomes.ploidy[number]
             above = now.tree.lineage(branch.parent) & everyone
             children = (child for child, parent in now.tree.parents.items() if parent == number)
@@ -98,8 +101,10 @@ class Editor:
                     yield Move(above & ~branch.classes, [replace(change, step=step)])
                 yield from (Move(branch.classes, each) for each in self._other_copies(change, copy))
                 base = now.genomes.changed(branch.classes, [-change])
-                other = self.score.reader(now, base, branch.classes).best_ends(change)
-                if other != change:
+                ends = [self.score.reader(now, base, branch.classes).best_ends(change)]
+                # With the very ends of another branch's change, the two may be one event.
+                ends += [change.at(e.start, e.stop) for e in every if e.overlap(change) > ONE_EVENT]
+                for other in dict.fromkeys(each for each in ends if each != change):
                     yield Move(branch.classes, [-change, other])
             if branch.parent is not None:
                 yield Move(branch.classes, [-each for each in branch.changes])

@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 
 import numpy as np
 
 from partcnv_cli.data.sample import HELD_CELLS
-from partcnv_cli.model.evidence.data import Data
 from partcnv_cli.model.genomes.changes import Change, steps_of
 from partcnv_cli.model.genomes.genomes import sole_clone
 from partcnv_cli.model.likelihood.expression import Likelihood, RegionCounts
@@ -178,7 +178,8 @@ def unchanged(window: Window, null: Optimum, changes: Sequence[Change]) -> Uncha
             known = fitted[:, number].astype(np.float32) @ null.classes.member
             mean = segment.mean(at.effects[number], bins.normal.design) * known
             rows.append(segment.unchanged(mean, changed[number], at.effects[number]))
-    return stacked([*rows, *_other_counts(window.data, changes, None)])
+    others = (each.counts(changes, None, null.classes) for each in window.data.evidence)
+    return stacked([*rows, *chain(*others)])
 
 
 def as_normal(clones: Clones, changes: Sequence[Change], share: float | None = None) -> Unchanged:
@@ -193,12 +194,8 @@ def as_normal(clones: Clones, changes: Sequence[Change], share: float | None = N
         each.unchanged(each.expected, float(bins.log_ratio(max(1 + own.step, 0))), 0 * each.effect)
         for own, each in zip(expressed, segments, strict=True)
     ]
-    return stacked([*rows, *_other_counts(clones.data, changes, share)])
+    return stacked([*rows, *chain(*(each.counts(changes, share) for each in clones.data.evidence))])
 
 
 def stacked(rows: Sequence[RegionCounts]) -> Unchanged:
     return Unchanged(*map(np.array, zip(*rows, strict=True)))
-
-
-def _other_counts(data: Data, changes: Sequence[Change], share: float | None) -> list[RegionCounts]:
-    return [row for each in data.evidence for row in each.counts(changes, share)]

@@ -140,6 +140,10 @@ class Prior:
         """The cost of a clone that has these changes and no others."""
         return self.trees([sole_clone(self.bins, changes)], self._flat)[0].cost
 
+    def varies(self, name: str) -> bool:
+        """Whether the listed clones have a change in unlike copies, as with +8 and +8,+8."""
+        return len(set(self._steps[name].tolist())) > 1
+
     def margin(self, name: str, mates: Iterable[str]) -> float:
         """What `detected` needs of a listed change beyond its cost, in a clone with these others.
 

@@ -21,7 +21,7 @@ class Rival:
     classes: Classes  # whose `origin` is in the best tree
     support: Support  # for this tree
     changes: tuple[Change, ...] = ()  # that set its further class apart, which is then the last
-    reason: str = ""  # for doubting the class that it lacks, if its support does not say
+    doublets: bool = False  # the class that it lacks may be those
 
 
 def pooled_rivals(editor: Editor, classes: Classes, tempering: float) -> list[Rival]:

@@ -2,7 +2,7 @@
 
 The classes keep their cells here. Each class's level and its bias for GC-rich chromosomes, the
 sample's response to dosage and each segment's response are integrated out, which for Gaussian
-pools is exact.
+pools is exact. A response far above the usual is then penalised.
 """
 
 from collections.abc import Iterable, Sequence

@@ -2,6 +2,7 @@
 
 Pools take the classes' cells as given, so the cells must show the new class too. Its Bayes factor
 is the smaller of two: against no such class, and against a class that is a mere cell state.
+The second is from the pools, and is lowered by their misfit.
 """
 
 from collections.abc import Sequence

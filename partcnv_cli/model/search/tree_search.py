@@ -120,7 +120,7 @@ class Search:
         """Some cells may have only a part of a class's changes, in that class or in its parent."""
         visit, allowed = self.best, self._parents
         ways = [(e, visit.clones.genomes.touched(-e)) for e in visit.faint(allowed)]
-        ways += [(e, np.arange(len(allowed)) == n) for e, n in visit.stem_changes().items()]
+        ways += [(e, np.arange(len(allowed)) == n) for e, n in visit.stem_changes()]
         tried = {*self._scanned, *(e for e, _, left in self._scanned.values() if left is visit)}
         for change, parents in [way for way in ways if way[0] not in tried][:SUSPECTS]:
             yield from self._tried({change: change}, allowed & parents, 1)

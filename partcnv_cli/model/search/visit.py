@@ -93,7 +93,7 @@ class Visit:
             (e for e in scores if scores[e] > FAINT_FROM), key=scores.__getitem__, reverse=True
         )
 
-    def stem_changes(self) -> dict[Change, int]:
+    def stem_changes(self) -> list[tuple[Change, int]]:
         """Changes that came with others, and that some cells of the parent class may have alone.
 
         Each has that parent. The likeliest is first.
@@ -106,7 +106,7 @@ class Visit:
                 rough = rough_scores(self.clones, own, np.arange(len(genomes)) == parent)
                 scored += [(*pair, parent) for pair in zip(rough, own, strict=True)]
         scored.sort(key=lambda each: -each[0])
-        return {change: parent for score, change, parent in scored if score > 0}
+        return [(change, parent) for score, change, parent in scored if score > 0]
 
     def without(self, fewer: Classes, gone: np.ndarray, cost: float) -> Rival:
         """The `fewer` classes, which lack those of the mask `gone` and save that cost."""

@@ -9,7 +9,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from partcnv_cli.model.search.presence import Support
 from partcnv_cli.model.search.rivals import Rival
 from partcnv_cli.model.search.visit import Visit
 
@@ -19,10 +18,6 @@ MOST_DOUBLETS = 0.08
 BLENDS = (0.3, 0.5, 0.7)
 # Log odds against a small class's being doublets.
 BLEND_COST = 1.0
-DOUBLETS = (
-    "Its cells may be doublets, or rich in a larger clone's RNA: they show all of that clone's "
-    "changes in weaker form."
-)
 
 
 def without_doublets(visit: Visit) -> Iterator[Rival]:
@@ -39,7 +34,5 @@ def without_doublets(visit: Visit) -> Iterator[Rival]:
             for clone in genomes.dosage[larger]
             for part in BLENDS
         ]
-        evidence = visit.scored.log_likelihood - float(visit.score.fitted(blends)[0].max())
-        if evidence < -BLEND_COST:
-            support = (-Support(evidence, -BLEND_COST)).unadopted()
-            yield replace(rival, support=support, reason=DOUBLETS)
+        if visit.score.fitted(blends)[0].max() > visit.scored.log_likelihood + BLEND_COST:
+            yield replace(rival, support=replace(rival.support, contested=True), doublets=True)

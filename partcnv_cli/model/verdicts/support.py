@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import reduce
 
 import numpy as np
 
@@ -169,25 +170,31 @@ def judge_clone(
 def _judge_combination(visit: Visit, clone: AberrantClone) -> Judgement:
     """For a listed clone whose changes other clones show, as a stemline's are in its subclones.
 
-    Its cells would now be in the class that has most of its changes, and no other listed one.
+    Its cells would now be in the class that has most of its changes and no other listed one, or
+    in a subclone's. The harder of the two to tell them from decides.
     """
     classes, has, wanted = visit.clones.classes, visit.listed.has, visit.listed.changes_in(clone)
     others = np.any([classes.genomes.donor, *(has[n] for n in has if n not in wanted)], axis=0)
     shared = np.sum([0 * others, *(has[name] for name in wanted)], axis=0)
     below = int(np.where(others | (shared == len(wanted)), -1, shared).argmax())
-    changes, split = (
-        [e for name, e in wanted.items() if not has[name][below]],
-        visit.listed.of_clone(clone),
-    )
-    if not (changes and split):
+    ways = []
+    if added := [change for name, change in wanted.items() if not has[name][below]]:
+        ways.append((_counts_without(visit, added), added, classes.member[below]))
+    for changes, above in visit.listed.nearest(clone):
+        if not set(changes) & set(wanted.values()):
+            counts = _counts_without(visit, further := [-each for each in changes])
+            undone = replace(counts, log_ratio=-counts.log_ratio)
+            ways.append((undone, further, above @ classes.member))
+    if not (ways and (split := visit.listed.of_clone(clone))):
         return Judgement(
             "Its changes are there, but no cells were seen to have just these.", doubt=0.0
         )
-    support, carriers = split.support.unadopted(), split.classes.member[-1]
-    counts, alone = _counts_without(visit, changes), visit.prior.alone(changes)
-    judgement = judge_absent(support, carriers, counts, alone, clone.fraction)
-    doubt = np.maximum(judgement.hinted, judgement.doubt * classes.member[below])
-    return replace(judgement, doubt=doubt)
+    support, carriers, judged = split.support.unadopted(), split.classes.member[-1], []
+    for counts, changes, hosts in ways:
+        each = judge_absent(support, carriers, counts, visit.prior.alone(changes), clone.fraction)
+        judged.append(replace(each, doubt=np.maximum(each.hinted, each.doubt * hosts)))
+    hardest = max(judged, key=lambda each: (each.presence, each.largest))
+    return replace(hardest, doubt=reduce(np.maximum, (each.doubt for each in judged)))
 
 
 def _counts_without(visit: Visit, changes: Sequence[Change]) -> Unchanged:

@@ -58,7 +58,8 @@ def test_a_later_karyotype_adds_to_the_earlier_clones():
 
 def test_a_shallower_relapse_has_neither_lost_nor_new_changes():
     run = later(DIAGNOSIS, design=("--depth", 2_000, "--fraction", 0.3))
-    assert (list(run.clones), run.clones["clone_1"]["lost"], run.found) == (["clone_1"], [], {})
+    assert (list(run.clones), run.clones["clone_1"]["lost"]) == (["clone_1"], [])
+    assert not any(each["new"] or name in run.detected for name, each in run.found.items())
     assert run.accuracy > 0.92
 
 

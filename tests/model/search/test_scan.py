@@ -47,10 +47,10 @@ def whole(chromosome, step):
 def test_the_planted_changes_are_among_the_suspects_unless_they_were_cleared():
     clones, _ = unsearched()
     loss, gain = whole("chr7", -0.5), whole("chr8", 0.5)
-    suspected = scan.suspects(clones, FLAT, set(), 1)
+    suspected = scan.suspects(clones, FLAT, set(), 1.0, 1)
     assert suspected[0] == loss
     assert gain in suspected
-    assert loss not in scan.suspects(clones, FLAT, {("chr7", "loss")}, 1)
+    assert loss not in scan.suspects(clones, FLAT, {("chr7", "loss")}, 1.0, 1)
 
 
 def test_a_rough_score_depends_on_neither_the_other_changes_nor_the_blocks(monkeypatch):

@@ -39,7 +39,38 @@ def test_doublets_of_a_clone_and_normal_cells_are_no_stem_line():
         counts[np.flatnonzero(carrier)[:35]] += counts[np.flatnonzero(~carrier)[:35]]
         return counts
 
-    clones = Call(changed_copy(sample, with_doublets)).clones.values()
-    main, *others = sorted(clones, key=lambda each: -each["fraction"])
-    assert (main["verdict"], len(main["aberrations"])) == ("detected", 4)
+    run = Call(changed_copy(sample, with_doublets))
+    main, *others = sorted(run.clones.values(), key=lambda each: -each["fraction"])
+    assert (main["verdict"], len(main["aberrations"]), main["parent"]) == ("detected", 4, None)
     assert {(e["verdict"], "doublets" in e["reason"]) for e in others} == {("inconclusive", True)}
+    assert "may be doublets" in " ".join(run.summary["notes"])
+    assert list(Call(sample, "--earlier", run.folder).clones) == [main["id"]]
+
+
+def test_a_listed_stem_line_that_its_subclone_could_hide_is_not_ruled_out():
+    karyotype = "45,XX,-7[1]/46,idem,+21[10]/46,XX[9]"
+    run = call(karyotype, karyotype, cells=1_000, design=("--seed", 2))
+    assert not (run.cells["clone"] == "clone_1").any()
+    assert run.clones["clone_1"]["fraction_interval"][1] > (run.truth["clone"] == "clone_1").mean()
+
+
+def test_listed_clones_that_differ_only_in_copies_are_both_found():
+    karyotype = "47,XY,+8[4]/48,idem,+8[8]/46,XY[8]"
+    run = call(karyotype, karyotype, cells=1_000, design=("--seed", 1))
+    for name in ("clone_1", "clone_2"):
+        share = (run.truth["clone"] == name).mean()
+        assert run.clones[name]["fraction"] == pytest.approx(share, abs=0.06)
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_a_small_stem_line_shares_its_deletion_with_its_subclone(seed):
+    truth = "46,XX,del(5)(q13q33)[1]/45,idem,-7[10]/46,XX[9]"
+    run = call(truth, cells=1_000, design=("--seed", seed))
+    assert [each["region"]["chromosome"] for each in run.detected.values()] == ["chr5", "chr7"]
+    assert list(run.parents.values()).count(None) == 1 < len(run.parents)
+
+
+@pytest.mark.parametrize("stem", ["45,X,-Y[3]/44,idem,-7[9]", "45,XY,-7[3]/44,idem,-Y[9]"])
+def test_a_listed_stem_line_that_would_have_shown_has_a_low_bound(stem):
+    run = call("44,X,-Y,-7[9]/46,XY[9]", f"{stem}/46,XY[9]", cells=1_000)
+    assert run.clones["clone_1"]["fraction_interval"][1] < 0.1

@@ -29,9 +29,8 @@ def test_one_copy_beside_none_is_not_normal(normal):
     run = call(truth, "46,XX,del(5)(q13q33)[14]/46,XX[6]", design=DEEP)
     assert (run.verdicts, run.found) == ({"loss_5q13_q33": "detected"}, {})
     one_copy = run.truth["clone"] == "clone_1"
-    assert (
-        run.share_called("normal", one_copy) < 0.05 < 0.6 < run.share_called("aberrant", one_copy)
-    )
+    assert run.share_called("normal", one_copy) < 0.05
+    assert run.cells["p_aberrant"][one_copy].mean() > 0.8
 
 
 def test_nor_is_it_with_no_karyotype():
