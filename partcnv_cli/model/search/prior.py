@@ -25,6 +25,9 @@ PLACES = 100
 CHANGE_MARGIN = 2.6
 # For an end that is no telomere, centromere, listed end, or end of the parent's changes.
 END_COST = 3.0
+# A piece of a listed change is as likely as its share of that change, to this power. Any short
+# stretch that a cell type expresses would otherwise confirm a listed trisomy.
+PIECE_POWER = 2
 # Some bands are lost, gained or broken far more often than others. Tumours differ from those that
 # were counted, so this share of changes is taken to be anywhere alike.
 ANYWHERE = 0.4
@@ -223,7 +226,8 @@ class Prior:
             if change.lies_in(*left.values()):
                 name = max(left, key=lambda name: change.overlap(left[name]))
                 aberration = self._aberrations[name]
-                del left[name]
+                part = change.overlap(left.pop(name))
+                counts[COST] -= PIECE_POWER * math.log(part) * bool(new_ends)
                 copies = 2 * np.abs(self._steps[name] - change.step).min()
                 counts[LISTED] += 1
                 # Two listed losses may be of different clones, and need not add up to no copy.
