@@ -90,12 +90,12 @@ class _Describer:
         mean, number = trees.mean(group, shares), (shares.without_prior * carried.classes).argmax()
         with_it = (each for each in self.clones if name in each.clone.steps)
         mean = with_unseen_parents(mean, with_it, self.named)
-        alleles = self._allele_evidence(carried)
+        alleles, (low, high) = self._allele_evidence(carried), mean.interval
         fit = replace(
             self._fit(aberration, judgement, mean.probability, pieces if sure else []),
             ploidy=self.named.ploidy[number],
             fraction=mean.fraction,
-            fraction_interval=mean.interval,
+            fraction_interval=(max(min(low, mean.fraction - judgement.lacking), 0), high),
             fraction_without_prior=float(shares.without_prior @ group[: len(trees.best)]),
             allele_evidence=alleles,
             allele_support=None
@@ -123,7 +123,7 @@ class _Describer:
             if aberration.id in each.clone.steps
         ]
         probability = np.maximum(
-            np.minimum(np.sum(parts, axis=0), doubt), judgement.hinted * eligible
+            np.minimum(np.sum(parts, axis=0), doubt), judgement.suspects * eligible
         )
         fit = self._fit(aberration, judgement, probability, [])
         fraction = float(probability.mean()) if ruled_out else np.nan

@@ -95,7 +95,7 @@ def overall(
         names = {
             n for each in clones if each.clone.unrelated == unrelated for n in each.clone.steps
         }
-        doubts += [each.hinted for name, each in findings.absent.items() if name in names]
+        doubts += [each.suspects for name, each in findings.absent.items() if name in names]
         shown = trees.mean(group, named.shares).probability
         return shown + (1 - shown) * reduce(np.maximum, doubts, further)
 

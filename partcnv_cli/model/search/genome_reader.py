@@ -119,8 +119,12 @@ class Reader:
 
     def _expression_gains(self, change: Change) -> np.ndarray:
         precision, shown = self.shown(change.run)
-        mean = self._means(self.base.dosage[self.classes, change.run].mean(axis=0), change.step)
+        mean = self.log_ratios(change)
         return mean * (shown - precision * mean / 2)
+
+    def log_ratios(self, change: Change) -> np.ndarray:
+        """(bins of its run,) the shift that a change would give."""
+        return self._means(self.base.dosage[self.classes, change.run].mean(axis=0), change.step)
 
     @cached_property
     def _free_ends(self) -> np.ndarray:

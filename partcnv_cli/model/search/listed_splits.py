@@ -10,7 +10,7 @@ from partcnv_cli.data.hypothesis import AberrantClone
 from partcnv_cli.model.genomes.changes import Change
 from partcnv_cli.model.mixture.tree_fit import Clones
 from partcnv_cli.model.search.carried import Carried
-from partcnv_cli.model.search.prior import Prior
+from partcnv_cli.model.search.prior import MARGIN, Prior
 from partcnv_cli.model.search.rivals import Rival
 from partcnv_cli.model.search.scan import best_part
 
@@ -56,7 +56,13 @@ class ListedSplits:
         if (key := ("change", name)) not in self._tried:
             if change not in self.prior.seen_earlier:
                 change = best_part(self.clones, change)
-            self._tried[key] = self.attempt([change], ~(self.has[name] | self.clones.genomes.donor))
+            split = self.attempt([change], ~(self.has[name] | self.clones.genomes.donor))
+            mates = self.prior.came_with(name)
+            if split and not all(split.classes.genomes.touched(each)[-1] for each in mates):
+                # Its whole clone is far likelier to be back than is a part that nobody has seen.
+                support = replace(split.support, threshold=split.support.threshold + MARGIN)
+                split = replace(split, support=support)
+            self._tried[key] = split
         return self._tried[key]
 
     def of_clone(self, clone: AberrantClone) -> Rival | None:

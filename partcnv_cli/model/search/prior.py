@@ -156,6 +156,11 @@ class Prior:
         clones = (each for each in self._earlier if name in each)
         return MARGIN * (not any(each & (set(mates) - {name}) for each in clones))
 
+    def came_with(self, name: str) -> list[Change]:
+        """The changes that earlier samples always showed together with this one."""
+        groups = [each for each in self._earlier if name in each] or [set()]
+        return [change for n, change in self.listed.items() if all(n in each for each in groups)]
+
     def _counts(self, genomes: Genomes, near: Tree | None) -> np.ndarray:
         def on(own: Genomes, number: int) -> np.ndarray:
             run = self._runs[number]

@@ -11,6 +11,7 @@ from partcnv_cli.data.shares import as_percent
 from partcnv_cli.model.genomes.bins import runs_of
 from partcnv_cli.model.genomes.changes import Change, steps_of
 from partcnv_cli.model.likelihood.cell_terms import Cells
+from partcnv_cli.model.likelihood.expression import RESPONSE_SD
 from partcnv_cli.model.lineages import T_NK
 from partcnv_cli.model.search.carried import Carried
 from partcnv_cli.model.search.moves import Move
@@ -33,6 +34,8 @@ from partcnv_cli.model.verdicts.verdict import (
 
 # A change that a rival makes longer by this many genes is suspected of going on there.
 LONGER_BY = 60
+# SDs for a bound of 97.5%, if it is as likely as not that a clone's cells all have a change.
+ONE_SIDED_Z = 1.64
 NEAR_HAPLOID = (
     "Dosage is relative. A clone has twice as much of several chromosomes as of this one, so it "
     "may be near-haploid: it would then have kept those, and lost this one with the rest."
@@ -80,7 +83,23 @@ def judge_carried(visit: Visit, trees: Trees, carried: Carried, own: Rival) -> J
     other = trees.dissent(trees.having(change, carried.classes))
     rival = other if other and other.support.presence > own.support.presence else own
     counts = as_normal(visit.clones, [change])
-    return judge_present(-rival.support, counts, visit.prior.alone([change]))
+    judgement = judge_present(-rival.support, counts, visit.prior.alone([change]))
+    if len(set(own.classes.genomes.keys)) < len(own.classes):
+        return judgement  # It sets its class apart, so the mixture has counted its cells.
+    return replace(judgement, lacking=min(_lacking(visit, carried), judgement.smallest or 1))
+
+
+def _lacking(visit: Visit, carried: Carried) -> float:
+    """The share of all cells that could lack a change, by how strongly its pool shows it."""
+    change, now = carried.change, visit.scored
+    if not (change.step and visit.clones.bins.autosomal[change.run].all()):
+        return 0.0
+    reader = visit.score.reader(now, now.genomes, carried.classes)
+    precision, shown = np.sum(reader.shown(change.run), axis=1)
+    without = float(reader.log_ratios(-change).mean())
+    error = np.hypot(np.sqrt(visit.tempering / precision) / without, RESPONSE_SD)
+    part = np.clip(shown / precision / without + ONE_SIDED_Z * error, 0, 1)
+    return float(part * visit.clones.classes.member[carried.classes].sum(axis=0).mean())
 
 
 def suspected(trees: Trees, known: Sequence[Change]) -> Iterator[tuple[Change, Judgement]]:
@@ -123,11 +142,13 @@ def judge_missing(
     if rival := trees.dissent(group):
         ways.append((rival.support, trees.members(rival, group)))
     counts = _counts_without(visit, changes)
+    mates = {mate for name in names for mate in visit.prior.came_with(name)} - {*changes}
+    alone = visit.prior.alone(changes) + MARGIN * bool(mates)
     # Where the patient has no cells, nothing can be split, and nothing speaks for it.
-    none = Support(0.0, visit.prior.alone(changes)), np.zeros_like(classes.member[0])
+    none = Support(0.0, alone), np.zeros_like(classes.member[0])
     support, carriers = max(ways, key=lambda way: way[0].presence, default=none)
     support = support.unadopted()
-    judgement = judge_absent(support, carriers, counts, visit.prior.alone(changes), reported)
+    judgement = judge_absent(support, carriers, counts, alone, reported)
 
     def open_(reason: str, doubt: np.ndarray | float = UNTESTED_CARRIER) -> Judgement:
         return Judgement(reason, max(support.presence, UNKNOWN), support, counts, doubt=doubt)
@@ -192,7 +213,7 @@ def _judge_combination(visit: Visit, clone: AberrantClone) -> Judgement:
     support, carriers, judged = split.support.unadopted(), split.classes.member[-1], []
     for counts, changes, hosts in ways:
         each = judge_absent(support, carriers, counts, visit.prior.alone(changes), clone.fraction)
-        judged.append(replace(each, doubt=np.maximum(each.hinted, each.doubt * hosts)))
+        judged.append(replace(each, doubt=np.maximum(each.suspects, each.doubt * hosts)))
     hardest = max(judged, key=lambda each: (each.presence, each.largest))
     return replace(hardest, doubt=reduce(np.maximum, (each.doubt for each in judged)))
 

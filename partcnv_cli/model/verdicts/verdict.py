@@ -33,8 +33,10 @@ class Judgement:
     largest: float = 1.0  # the 97.5% bound on its share, if it is not detected
     # (cells,) or one for all: the probability of being a carrier, if it is not detected.
     doubt: np.ndarray | float = UNTESTED_CARRIER
-    # The part of that which the cells themselves hint at, in whatever clone they are.
-    hinted: np.ndarray | float = 0.0
+    # The part of that which the cells themselves point to, in whatever clone they are.
+    suspects: np.ndarray | float = 0.0
+    # The share of all cells that may lack it, though they are in a clone that has it.
+    lacking: float = 0.0
 
     @property
     def verdict(self) -> Verdict:
@@ -86,6 +88,6 @@ def judge_absent(
     # It may also be in the largest clone that the counts allow.
     largest = max(largest, smallest or 1.0)
     unseen = UNKNOWN * counts.probability(min(largest, LARGEST_SHARE))
-    hinted = support.presence * carriers
-    doubt = np.maximum(hinted, unseen)
-    return Judgement(reason, presence, support, counts, smallest, largest, doubt, hinted)
+    suspects = support.presence * carriers
+    doubt = np.maximum(suspects, unseen)
+    return Judgement(reason, presence, support, counts, smallest, largest, doubt, suspects)

@@ -31,6 +31,12 @@ def test_a_remission_comes_with_the_smallest_share_that_would_have_shown():
     assert set(run.calls) == {"normal"}
 
 
+def test_one_of_a_clones_changes_alone_needs_more_than_it_would_with_no_earlier_sample():
+    unrelated = call("46,XX[20]", "45,XX,-7[14]/46,XX[6]").listed["loss_7"]
+    part = later("46,XX[20]").listed["loss_7"]
+    assert (unrelated["test"]["threshold"], part["test"]["threshold"]) == (10, 15)
+
+
 def test_a_change_that_the_clone_no_longer_has_is_reported_as_lost():
     run = later("44,XX,del(5)(q13q33),-7,-17[10]/46,XX[10]")
     assert (run.clones["clone_1"]["verdict"], run.clones["clone_1"]["lost"]) == (

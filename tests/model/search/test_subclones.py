@@ -74,3 +74,13 @@ def test_a_small_stem_line_shares_its_deletion_with_its_subclone(seed):
 def test_a_listed_stem_line_that_would_have_shown_has_a_low_bound(stem):
     run = call("44,X,-Y,-7[9]/46,XY[9]", f"{stem}/46,XY[9]", cells=1_000)
     assert run.clones["clone_1"]["fraction_interval"][1] < 0.1
+
+
+def test_a_weak_change_may_be_in_only_a_part_of_its_clone():
+    truth = "45,XY,-7[4]/46,idem,+21[10]/46,XY[6]"
+    run = call(truth, "46,XY,-7,+21[14]/46,XY[6]", design=("--depth", 2_500))
+    weak, strong = run.listed["gain_21"], run.listed["loss_7"]
+    assert (weak["verdict"], len(run.clones)) == ("detected", 1)
+    assert weak["fraction"] > run.truth["gain_21"].mean() + 0.1
+    assert run.covers("gain_21")
+    assert strong["fraction_interval"][0] > weak["fraction_interval"][0] + 0.1
