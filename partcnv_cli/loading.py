@@ -33,6 +33,7 @@ from partcnv_cli.data.progress import Progress, silent
 from partcnv_cli.data.sample import Sample
 from partcnv_cli.data.side_information import SideInformation
 from partcnv_cli.errors import InputError
+from partcnv_cli.genome.gene_table import shipped_genes
 from partcnv_cli.karyotype.earlier import refuse_other_sex, with_earlier
 from partcnv_cli.karyotype.meaning import Meaning
 from partcnv_cli.karyotype.reading import read_karyotype
@@ -134,7 +135,16 @@ def _load(
 
     opened = files.enter_context(ExitStack())
     sources = map(open_counts, counts, (each.layer for each in matrices))
-    cells = read_chosen(list(map(opened.enter_context, sources)), matrices, threads)
+
+    def shipped() -> list[Profiles]:
+        """Tables are parsed in Python, which the reading threads leave free. The genes are kept."""
+        shipped_genes()
+        wanted = options.method == Method.ADJUSTED and (cohort or not options.profiles)
+        return [shipped_profiles()] if wanted else []
+
+    with meanwhile(shipped, threads) as parsed:
+        cells = read_chosen(list(map(opened.enter_context, sources)), matrices, threads)
+        usual = parsed()
 
     def checksums() -> tuple[str, ...]:
         of_file = cache(checksum)
@@ -180,8 +190,7 @@ def _load(
         (notes if others else warnings).append(remark)
         warnings += [UNKNOWN_CELLS] * bool(options.earlier and not pools)
         profiles = [*others, *profiles]
-    if options.method == Method.ADJUSTED and (cohort or not options.profiles):
-        profiles.insert(0, shipped_profiles())
+    profiles = [*usual, *profiles]
     if snps.alleles and options.further:
         parts = [part for part, _ in by_matrix]
         warnings += one_person.refuse_other_genotypes(snps.alleles, parts, hypothesis)

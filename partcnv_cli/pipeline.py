@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -12,7 +11,6 @@ from threadpoolctl import threadpool_limits
 from partcnv_cli.analysis import analyse, analyse_power
 from partcnv_cli.counts.alleles.file_names import allele_files
 from partcnv_cli.counts.read import input_files
-from partcnv_cli.data.blocks import meanwhile
 from partcnv_cli.data.options import IN_MEMORY, CallOptions
 from partcnv_cli.data.progress import Progress, silent
 from partcnv_cli.io.folder import result_folder
@@ -87,9 +85,8 @@ def call_sample(
         )
 
         step("Making the tables")
-        with meanwhile(partial(pool_lineages, analysis, loaded.fingerprints), threads) as pooled:
-            genes, counts_per_cell = gene_table(analysis)
-            pools = pooled()
+        genes, counts_per_cell = gene_table(analysis)
+        pools = pool_lineages(analysis, loaded.fingerprints)
     number = loaded.aids.library
     libraries = None if number is None else np.array(loaded.libraries, dtype=object)[number]
     tables = {
