@@ -13,7 +13,11 @@ class Region:
     end: int
 
     def overlaps(self, other: "Region") -> bool:
-        return self.shared_bases(other) > 0
+        return (
+            self.chromosome == other.chromosome
+            and self.start < other.end
+            and other.start < self.end
+        )
 
     def shared_bases(self, other: "Region") -> int:
         bases = min(self.end, other.end) - max(self.start, other.start)

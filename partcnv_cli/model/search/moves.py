@@ -176,9 +176,8 @@ class Editor:
         """
         # Beside a tetraploid class, one whose copies are all even is tetraploid too.
         most = genomes.ploidy[classes].max()
-        steps = (genomes.dosage - 1) * np.where(most % genomes.ploidy, genomes.ploidy, most)[
-            :, None
-        ]
+        ploidies = np.where(most % genomes.ploidy, genomes.ploidy, most)
+        steps = (genomes.dosage - 1) * ploidies[:, None]
         moved = np.outer(classes, self._autosomal) & (genomes.dosage > 0)
         for level in (0, -1, 1):
             # A level that few genes have would leave nearly all of them changed.

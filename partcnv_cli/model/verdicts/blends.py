@@ -24,7 +24,7 @@ def without_doublets(visit: Visit) -> Iterator[Rival]:
     """The tree without each small class that a larger clone in weaker form fits better."""
     genomes, autosomal = visit.clones.genomes, visit.clones.bins.autosomal
     shares, changed = visit.clones.classes.member.mean(axis=1), genomes.dosage[:, autosomal] != 1
-    for number, rival in zip(np.flatnonzero(~genomes.flat), visit.merged, strict=True):
+    for place, number in enumerate(np.flatnonzero(~genomes.flat)):
         larger = changed.any(axis=1) & (shares > shares[number])
         if shares[number] > min(MOST_DOUBLETS, shares @ genomes.flat) or not larger.any():
             continue
@@ -35,4 +35,5 @@ def without_doublets(visit: Visit) -> Iterator[Rival]:
             for part in BLENDS
         ]
         if visit.score.fitted(blends)[0].max() > visit.scored.log_likelihood + BLEND_COST:
+            rival = visit.merged[place]  # Not before: in a large sample it refits all the cells.
             yield replace(rival, support=replace(rival.support, contested=True), doublets=True)
